@@ -1,0 +1,37 @@
+"""RNN language models, encoder-decoder translation and CRFs on Chainer.
+
+Names are imported on first use, so that a command pays only for what it runs.
+"""
+
+import importlib
+import importlib.util
+import sys
+from typing import Any
+
+# A stock Chainer cannot load on NumPy 2, so the bundled one goes first.
+_bundle = importlib.util.find_spec("_chainer_nlp_bundle")
+if _bundle is not None:
+    sys.path[:0] = _bundle.submodule_search_locations or []
+
+_HOMES = {
+    "EncoderDecoder": "mt.encoder_decoder",
+    "InputError": "errors",
+    "LanguageModel": "lm.language_model",
+    "RNNLM": "lm.rnn",
+    "Translator": "mt.translator",
+    "load": "loading",
+    "set_threads": "kernels.threads",
+    "train_language_model": "lm.train",
+    "train_translator": "mt.train",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
