@@ -1,0 +1,46 @@
+"""What the fused functions share."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import chainer
+import numpy as np
+
+from chainer_nlp.errors import InputError
+from chainer_nlp.kernels.backend import Array, contiguous
+
+
+class FusedFunction(chainer.FunctionNode):
+    """A node whose two passes are kernels on contiguous arrays. It has no second derivative."""
+
+    def compute(self, *inputs: Array) -> Sequence[Array]:
+        raise NotImplementedError
+
+    def differentiate(self, *output_gradients: Array) -> Sequence[Array]:
+        """Every input's gradient. The gradient of an output that nothing used is None."""
+        raise NotImplementedError
+
+    def forward(self, inputs: tuple[Array, ...]) -> tuple[Array, ...]:
+        if inputs[0].dtype.kind != "f" or any(array.dtype != inputs[0].dtype for array in inputs):
+            raise InputError(f"{self.label} needs floats of one type, not {[str(a.dtype) for a in inputs]}")
+        return tuple(self.compute(*map(contiguous, inputs)))
+
+    def backward(self, wanted: tuple[int, ...], gradients: tuple[Any, ...]) -> list[chainer.Variable]:
+        if chainer.config.enable_backprop:
+            raise NotImplementedError(f"{self.label} has no second derivative")
+        results = self.differentiate(*[None if g is None else contiguous(g.array) for g in gradients])
+        return [chainer.Variable(results[position]) for position in wanted]
+
+    def needs_gradient(self, inputs: Sequence[Any]) -> bool:
+        return chainer.config.enable_backprop and any(getattr(x, "requires_grad", False) for x in inputs)
+
+    def expect_shapes(self, **found_and_wanted: tuple[Array, tuple[int, ...]]) -> None:
+        """Kernels check no bounds, so shapes are checked here, whatever `chainer.config.type_check` says."""
+        for name, (array, shape) in found_and_wanted.items():
+            if array.shape != shape:
+                raise InputError(f"{self.label}: {name} has shape {array.shape}, where {shape} is needed")
+
+
+def scaled(arrays: Sequence[Array], factor: Array) -> Sequence[Array]:
+    """Each array times a 0-dimensional `factor`, which for a loss is nearly always 1."""
+    return arrays if isinstance(factor, np.ndarray) and factor == 1 else [array * factor for array in arrays]

@@ -1,0 +1,66 @@
+"""An output layer fused with its cross entropy."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import chainer
+import numpy as np
+
+from chainer_nlp.functions.fused import FusedFunction, scaled
+from chainer_nlp.kernels import lookup
+from chainer_nlp.kernels import softmax_loss as kernels
+from chainer_nlp.kernels.backend import Array, array_module
+from chainer_nlp.text.sequences import check_ids, starts_from
+
+
+class SoftmaxLoss(FusedFunction):
+    def __init__(self, targets: np.ndarray, rows: np.ndarray | None, inputs: Sequence[Any]) -> None:
+        self.targets, self.rows = np.ascontiguousarray(targets, np.int64), rows
+        self.with_gradients = self.needs_gradient(inputs)
+
+    def compute(self, x: Array, W: Array, b: Array) -> Sequence[Array]:
+        count = len(x if self.rows is None else self.rows)
+        self.expect_shapes(
+            x=(x, (len(x), W.shape[-1])),
+            W=(W, (len(b), x.shape[-1])),
+            b=(b, (len(W),)),
+            targets=(self.targets, (count,)),
+        )
+        check_ids(self.targets, len(W))
+        if self.rows is None:
+            starts = np.arange(count + 1)
+            self.losses, self.gradients = kernels.softmax_loss(x, W, b, self.targets, starts, self.with_gradients)
+        else:
+            self._compute_shared(x, W, b, self.rows)
+        return (array_module(x).asarray(self.losses.sum(dtype=np.float64), x.dtype),)
+
+    def _compute_shared(self, x: Array, W: Array, b: Array, rows: np.ndarray) -> None:
+        check_ids(rows, len(x))
+        xp, order, (used, places) = (
+            array_module(x),
+            rows.argsort(kind="stable"),
+            lookup.distinct(rows, len(x)),
+        )
+        starts = starts_from(np.bincount(places))
+        losses, self.gradients = kernels.softmax_loss(
+            lookup.take(x, used), W, b, self.targets[order], starts, self.with_gradients
+        )
+        self.losses = xp.empty_like(losses)
+        self.losses[xp.asarray(order)] = losses
+        if self.gradients is not None:
+            self.gradients = lookup.spread(self.gradients[0], used, len(x)), *self.gradients[1:]
+
+    def differentiate(self, d_loss: Array) -> Sequence[Array]:
+        return scaled(self.gradients or (), d_loss)
+
+
+def softmax_loss(
+    x: Any, W: Any, b: Any, targets: np.ndarray, rows: np.ndarray | None = None
+) -> tuple[chainer.Variable, Array]:
+    """`-ln softmax(W x[rows[k]] + b)[targets[k]]`, for x (N, I), W (V, I) and b (V,).
+
+    `targets` and `rows` are NumPy arrays; `rows` defaults to every row in turn. A row that predicts several
+    targets is computed once. Returns the sum over k, a Variable, and the terms as a plain array.
+    """
+    node = SoftmaxLoss(targets, rows, (x, W, b))
+    return node.apply((x, W, b))[0], node.losses

@@ -1,0 +1,31 @@
+"""Rows of a table."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import chainer
+import numpy as np
+
+from chainer_nlp.functions.fused import FusedFunction
+from chainer_nlp.kernels import lookup
+from chainer_nlp.kernels.backend import Array
+from chainer_nlp.text.sequences import check_ids
+
+
+class TakeRows(FusedFunction):
+    def __init__(self, rows: np.ndarray) -> None:
+        self.rows = np.ascontiguousarray(rows, np.int64)
+
+    def compute(self, table: Array) -> Sequence[Array]:
+        self.expect_shapes(table=(table, (len(table), table.shape[-1])))
+        check_ids(self.rows, len(table))
+        self.height = len(table)
+        return (lookup.take(table, self.rows),)
+
+    def differentiate(self, d_taken: Array) -> Sequence[Array]:
+        return (lookup.spread(d_taken, self.rows, self.height),)
+
+
+def take_rows(table: Any, rows: np.ndarray) -> chainer.Variable:
+    """`table[rows]`, for a NumPy array of row numbers."""
+    return TakeRows(rows).apply((table,))[0]

@@ -1,0 +1,90 @@
+"""Finding what a batch repeats, so that it is computed once."""
+
+import numpy as np
+
+from chainer_nlp.kernels import buffers
+from chainer_nlp.kernels.backend import Array, array_module, tuned_form_of
+from chainer_nlp.kernels.compiler import kernel
+from chainer_nlp.kernels.simd import add_row, copy_row
+from chainer_nlp.kernels.threads import parallel_kernel, parts_for, share
+
+
+def distinct(ids: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """`numpy.unique(ids, return_inverse=True)` for ids below `size`, without the sort."""
+    words, rows = np.empty((2, len(ids)), np.int64)
+    return words[: _distinct(ids.astype(np.int64, copy=False), np.zeros(size, np.int32), words, rows)], rows
+
+
+@kernel
+def _distinct(ids: np.ndarray, places: np.ndarray, words: np.ndarray, rows: np.ndarray) -> int:
+    for word in ids:
+        places[word] = 1
+    count = 0
+    for word in range(len(places)):
+        if places[word]:
+            words[count], places[word] = word, count
+            count += 1
+    for n in range(len(ids)):
+        rows[n] = places[ids[n]]
+    return count
+
+
+def first_with_same_prefix(ids: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """For each place in some sequences, the first place that has the same ids before it in its own sequence."""
+    firsts, child, sibling = np.full((3, len(ids)), -1)
+    _walk_trie(ids.astype(np.int64, copy=False), starts, firsts, child, sibling)
+    return firsts
+
+
+@kernel
+def _walk_trie(ids: np.ndarray, starts: np.ndarray, firsts: np.ndarray, child: np.ndarray, sibling: np.ndarray) -> None:
+    """A node is the first place with its prefix, so the edge into node n reads `ids[n - 1]`. The root is 0."""
+    for s in range(len(starts) - 1):
+        node = 0
+        for n in range(starts[s], starts[s + 1]):
+            if n > starts[s]:
+                parent, node = node, child[node]
+                while node >= 0 and ids[node - 1] != ids[n - 1]:
+                    node = sibling[node]
+                if node < 0:
+                    node, sibling[n], child[parent] = n, child[parent], n
+            firsts[n] = node
+
+
+def _plain_take(table: Array, rows: np.ndarray) -> Array:
+    return table[array_module(table).asarray(rows)]
+
+
+@tuned_form_of(_plain_take)
+def take(table: Array, rows: np.ndarray) -> Array:
+    """`table[rows]`, for a contiguous (V, W) table and int64 rows on the host."""
+    taken = buffers.empty((len(rows), table.shape[1]), table.dtype)
+    _take(parts_for(100 * taken.size), table, rows, taken)
+    return taken
+
+
+@parallel_kernel
+def _take(part: int, parts: int, table: Array, rows: Array, taken: Array) -> None:
+    for n in range(*share(len(rows), part, parts)):
+        copy_row(table[rows[n]], taken[n])
+
+
+def _plain_spread(taken: Array, rows: np.ndarray, height: int) -> Array:
+    xp = array_module(taken)
+    table = xp.zeros((height, taken.shape[1]), taken.dtype)
+    xp.add.at(table, xp.asarray(rows), taken)
+    return table
+
+
+@tuned_form_of(_plain_spread)
+def spread(taken: Array, rows: np.ndarray, height: int) -> Array:
+    """The transpose of `take`: a table of zeros, with each `taken[n]` added to row `rows[n]`."""
+    table = buffers.zeros((height, taken.shape[1]), taken.dtype)
+    _spread(taken, rows, table)
+    return table
+
+
+@kernel
+def _spread(taken: Array, rows: Array, table: Array) -> None:
+    for n in range(len(rows)):
+        add_row(taken[n], table[rows[n]])

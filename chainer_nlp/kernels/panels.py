@@ -1,0 +1,197 @@
+"""Matrix products inside kernels, with the right-hand matrix packed into panels of adjacent columns.
+
+BLAS packs both matrices anew on every call, which in a recurrent step costs a third of the time or more.
+Here a matrix is packed once, and the other is read where it lies. Each sum also runs in one fixed order, so
+a row's result depends neither on the other rows nor on the thread count.
+"""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import binding, ir
+from numba import config, types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from chainer_nlp.kernels import buffers
+from chainer_nlp.kernels.compiler import helper, inline, macro
+from chainer_nlp.kernels.simd import (
+    copy_row,
+    emit_load,
+    emit_multiply_add,
+    emit_shuffle,
+    emit_splat,
+    emit_store,
+)
+from chainer_nlp.kernels.threads import parallel_kernel, parts_for, share
+from chainer_nlp.kernels.views import STACK_ELEMENTS, shaped, stack_space
+
+# Eight rows of sums, each a panel wide, must fit in the vector registers.
+PANEL_BYTES = 128 if not config.CPU_NAME and binding.get_host_cpu_features().get("avx512f") else 32
+_DEPTH_BLOCK, _ROW_BLOCK = 512, 192  # a block of the left matrix stays in the second-level cache
+_STRIP_DEPTH, _STRIP_WIDTH = STACK_ELEMENTS // 16, 16  # a strip of a transposed one, in the first
+
+
+def shape_for(depth: int, columns: int, itemsize: int) -> tuple[int, int, int]:
+    """The shape of a packed (depth, columns) matrix."""
+    width = PANEL_BYTES // itemsize
+    return (columns + width - 1) // width, depth, width
+
+
+_shape_for = inline(shape_for)
+
+
+def pack(matrix: np.ndarray, transposed: bool = False) -> np.ndarray:
+    """Pack a (K, N) matrix, or the transpose of an (N, K) one, on all cores."""
+    depth, columns = matrix.shape[::-1] if transposed else matrix.shape
+    panels = buffers.empty(shape_for(depth, columns, matrix.itemsize), matrix.dtype)
+    _pack(parts_for(50 * matrix.size), np.ascontiguousarray(matrix), transposed, panels)
+    return panels
+
+
+@parallel_kernel
+def _pack(part: int, parts: int, matrix: np.ndarray, transposed: bool, panels: np.ndarray) -> None:
+    if transposed:
+        _fill_transposed(matrix, panels, *share(len(panels), part, parts))
+    else:
+        _fill(matrix, panels, *share(len(matrix), part, parts))
+
+
+@macro
+def packed_view(space: np.ndarray, depth: int, columns: int) -> np.ndarray:
+    """A kernel's scratch space, seen as a packed (depth, columns) matrix."""
+    return shaped(space, _shape_for(depth, columns, space.itemsize))
+
+
+@inline
+def pack_into(matrix: np.ndarray, transposed: bool, panels: np.ndarray) -> None:
+    """Like `pack`, for one thread's own use inside a kernel."""
+    if transposed:
+        _fill_transposed(matrix, panels, 0, len(panels))
+    else:
+        _fill(matrix, panels, 0, len(matrix))
+
+
+@helper
+def _fill(matrix: np.ndarray, panels: np.ndarray, low: int, high: int) -> None:
+    count, _, width = panels.shape
+    for first in range(low, high, 16):
+        for p in range(count):
+            for k in range(first, min(first + 16, high)):
+                copy_row(matrix[k, p * width :], panels[p, k])
+
+
+@helper
+def _fill_transposed(matrix: np.ndarray, panels: np.ndarray, low: int, high: int) -> None:
+    _, depth, width = panels.shape
+    for p in range(low, high):
+        for j in range(0, width, 4):
+            for k in range(0, depth, 4):
+                _transpose_4x4(matrix[p * width :], j, k, panels[p])
+
+
+@intrinsic
+def _transpose_4x4(typing: Any, source: Any, j: Any, k: Any, target: Any) -> Any:
+    """`target[k:k + 4, j:j + 4] = source[j:j + 4, k:k + 4].T`. The last row stands in for rows past the end."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        rows, panel = (context.make_array(signature.args[i])(context, builder, values[i]) for i in (0, 3))
+        height, depth = cgutils.unpack_tuple(builder, rows.shape)
+        four = ir.VectorType(context.get_value_type(source.dtype), 4)
+        left, last = builder.sub(depth, values[2]), builder.sub(height, height.type(1))
+        pieces = []
+        for n in range(4):
+            row = builder.add(values[1], height.type(n))
+            row = builder.select(builder.icmp_signed("<", row, last), row, last)
+            address = cgutils.get_item_pointer(context, builder, source, rows, [row, values[2]])
+            pieces.append(emit_load(builder, address, left, four(None)))
+        halves = [emit_shuffle(builder, pieces[n], pieces[n + 1], range(8)) for n in (0, 2)]
+        for n in range(4):
+            with builder.if_then(builder.icmp_signed(">", left, left.type(n)), likely=True):
+                index = [builder.add(values[2], left.type(n)), values[1]]
+                address = cgutils.get_item_pointer(context, builder, target, panel, index)
+                emit_store(builder, address, left.type(4), emit_shuffle(builder, halves[0], halves[1], range(n, 16, 4)))
+
+    return types.void(source, types.intp, types.intp, target), emit
+
+
+def _tile(height: int) -> Any:
+    """`out[:height, column:][:, :width] = x[:height] @ panel`, or `+=`, with the sums held in registers."""
+
+    @intrinsic
+    def tile(typing: Any, x: Any, panel: Any, out: Any, column: Any, add: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+            kinds, rows = signature.args, [cgutils.intp_t(row) for row in range(height)]
+            arrays = [context.make_array(kinds[i])(context, builder, values[i]) for i in range(3)]
+            left = builder.sub(builder.extract_value(arrays[2].shape, 1), values[3])
+
+            def element(argument: int, *index: Any) -> Any:
+                return cgutils.get_item_pointer(context, builder, kinds[argument], arrays[argument], index)
+
+            def emit_for(width: int) -> None:
+                vector = ir.VectorType(context.get_value_type(x.dtype), width)
+                sums = {row: cgutils.alloca_once_value(builder, vector(None)) for row in rows}
+                with builder.if_then(values[4]):
+                    for row, total in sums.items():
+                        builder.store(emit_load(builder, element(2, row, values[3]), left, vector(None)), total)
+                with cgutils.for_range(builder, builder.extract_value(arrays[1].shape, 0)) as k:
+                    address = builder.bitcast(element(1, k.index, rows[0]), vector.as_pointer())
+                    weights = builder.load(address, align=4)
+                    for row, total in sums.items():
+                        factor = emit_splat(builder, builder.load(element(0, row, k.index)), width)
+                        builder.store(emit_multiply_add(builder, factor, weights, builder.load(total)), total)
+                for row, total in sums.items():
+                    emit_store(builder, element(2, row, values[3]), left, builder.load(total))
+
+            width = PANEL_BYTES * 8 // x.dtype.bitwidth
+            with builder.if_else(builder.icmp_signed(">", left, left.type(width // 2))) as (wide, narrow):
+                with wide:
+                    emit_for(width)
+                with narrow:
+                    emit_for(width // 2)
+
+        return types.void(x, panel, out, types.intp, types.boolean), emit
+
+    return tile
+
+
+_tile8, _tile4, _tile2, _tile1 = map(_tile, (8, 4, 2, 1))
+
+
+@inline
+def _times_panel(x: np.ndarray, panel: np.ndarray, out: np.ndarray, column: int, add: bool) -> None:
+    i = 0
+    while len(x) - i >= 8:
+        _tile8(x[i:], panel, out[i:], column, add)
+        i += 8
+    if len(x) - i >= 4:
+        _tile4(x[i:], panel, out[i:], column, add)
+        i += 4
+    if len(x) - i >= 2:
+        _tile2(x[i:], panel, out[i:], column, add)
+        i += 2
+    if len(x) - i == 1:
+        _tile1(x[i:], panel, out[i:], column, add)
+
+
+@helper
+def multiply(x: np.ndarray, panels: np.ndarray, out: np.ndarray) -> None:
+    """`out[:M] = x @ matrix`, for x (M, K), the packed (K, N) matrix and out (at least M, N)."""
+    count, depth, width = panels.shape
+    for i in range(0, len(x), _ROW_BLOCK):
+        for k in range(0, depth, _DEPTH_BLOCK):
+            for p in range(count):
+                _times_panel(x[i : i + _ROW_BLOCK, k:], panels[p, k : k + _DEPTH_BLOCK], out[i:], p * width, k > 0)
+
+
+@helper
+def multiply_transposed(x: np.ndarray, low: int, high: int, panels: np.ndarray, out: np.ndarray, add: bool) -> None:
+    """`out[low:high] = x[:, low:high].T @ matrix`, or `+=`, for x (K, M), the packed (K, N) matrix and out (M, N)."""
+    count, depth, width = panels.shape
+    strip = shaped(stack_space(x), (_STRIP_DEPTH, _STRIP_WIDTH))
+    for k in range(0, max(depth, 1), _STRIP_DEPTH):
+        for i in range(low, high, _STRIP_WIDTH):
+            for row in range(k, min(k + _STRIP_DEPTH, depth)):
+                copy_row(x[row, i:], strip[row - k])
+            for p in range(count):
+                _times_panel(strip.T[: high - i], panels[p, k : k + _STRIP_DEPTH], out[i:], p * width, add or k > 0)

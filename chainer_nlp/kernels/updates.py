@@ -1,0 +1,100 @@
+"""Optimiser steps, in place, with g = scale * gradient.
+
+    SGD:      w -= rate g
+    AdaGrad:  v += g^2;                                   w -= rate g / (sqrt(v) + eps)
+    Adam:     m += (1 - b1)(g - m);  v += (1 - b2)(g^2 - v);  w -= rate m / (sqrt(v) + eps)
+
+The caller folds Adam's bias correction into the rate, as Chainer does.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from chainer_nlp.kernels.backend import Array, array_module, tuned_form_of
+from chainer_nlp.kernels.simd import lanes, load, splat, sqrt, store, sum_lanes
+from chainer_nlp.kernels.threads import parallel_kernel, parts_for, share
+
+SGD, ADAGRAD, ADAM = range(3)  # also how many arrays of state each rule keeps
+BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
+_WORK_PER_WEIGHT = 60  # a weight's trip from memory, counted in floating-point operations
+
+
+class Updates(NamedTuple):
+    """Each field has an entry for every parameter, so that one call covers a whole model."""
+
+    weights: tuple[Array, ...]  # (R, C)
+    states: tuple[Array, ...]  # (rule, R, C): nothing, (v,) or (v, m)
+    rows: tuple[np.ndarray, ...]  # the distinct rows that have a gradient, on the host
+    gradients: tuple[Array, ...]  # (len(rows), C)
+
+
+def _plain_squared_norm(gradients: tuple[Array, ...]) -> float:
+    return float(sum((gradient.astype(np.float64) ** 2).sum() for gradient in gradients))
+
+
+def _plain_apply(updates: Updates, rule: int, rate: float, scale: float) -> None:
+    xp = array_module(updates.weights[0])
+    for weights, state, host_rows, gradient in zip(*updates, strict=True):
+        rows, g = xp.asarray(host_rows), gradient * scale
+        if rule == ADAGRAD:
+            state[0][rows] += g * g
+        elif rule == ADAM:
+            state[0][rows] += (1 - BETA2) * (g * g - state[0][rows])
+            state[1][rows] += (1 - BETA1) * (g - state[1][rows])
+            g = state[1][rows]
+        weights[rows] -= rate * (g if rule == SGD else g / (xp.sqrt(state[0][rows]) + EPSILON))
+
+
+def _parts(gradients: tuple[Array, ...]) -> int:
+    return parts_for(_WORK_PER_WEIGHT * sum(gradient.size for gradient in gradients))
+
+
+@tuned_form_of(_plain_squared_norm)
+def squared_norm(gradients: tuple[Array, ...]) -> float:
+    totals = np.empty(_parts(gradients))
+    _squares(len(totals), gradients, totals)
+    return sum(totals.tolist())
+
+
+@tuned_form_of(_plain_apply)
+def apply(updates: Updates, rule: int, rate: float, scale: float) -> None:
+    _apply(_parts(updates.gradients), *updates, rule, float(rate), scale)
+
+
+@parallel_kernel
+def _squares(part: int, parts: int, gradients: tuple[Array, ...], totals: Array) -> None:
+    total = 0.0
+    for gradient in gradients:
+        for r in range(*share(len(gradient), part, parts)):
+            sums = splat(gradient, 0)
+            for j in range(0, gradient.shape[1], lanes(gradient)):
+                g = load(gradient[r], j)
+                sums += g * g
+            total += sum_lanes(sums)
+    totals[part] = total
+
+
+@parallel_kernel
+def _apply(
+    part: int, parts: int, weights: Array, states: Array, rows: Array, gradients: Array,
+    rule: int, rate: float, scale: float,
+) -> None:  # fmt: skip
+    for p in range(len(weights)):
+        w, state, touched, gradient = weights[p], states[p], rows[p], gradients[p]
+        for r in range(*share(len(touched), part, parts)):
+            row = touched[r]
+            for j in range(0, w.shape[1], lanes(w)):
+                g = load(gradient[r], j) * scale
+                if rule != SGD:
+                    v = load(state[0, row], j)
+                    if rule == ADAGRAD:
+                        v += g * g
+                    else:
+                        v += (1 - BETA2) * (g * g - v)
+                        m = load(state[1, row], j)
+                        g = m + (1 - BETA1) * (g - m)
+                        store(state[1, row], j, g)
+                    store(state[0, row], j, v)
+                    g = g / (sqrt(v) + EPSILON)
+                store(w[row], j, load(w[row], j) - rate * g)

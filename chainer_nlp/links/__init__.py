@@ -1,0 +1,6 @@
+"""Layers that several tasks use."""
+
+from chainer_nlp.links.embedding import Embedding
+from chainer_nlp.links.linear import Linear
+
+__all__ = ["Embedding", "Linear"]

@@ -1,0 +1,31 @@
+"""Moving a link's weights to and from plain arrays."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import chainer
+import numpy as np
+
+from chainer_nlp.errors import InputError
+from chainer_nlp.kernels.backend import to_host
+
+
+def weights_of(link: chainer.Link) -> dict[str, np.ndarray]:
+    """Host arrays, under names such as "w_hh/W"."""
+    return {name[1:]: to_host(parameter.array) for name, parameter in sorted(link.namedparams())}
+
+
+def set_weights(link: chainer.Link, arrays: Mapping[str, Any]) -> None:
+    """Copy in arrays named as by `weights_of`. Others are ignored."""
+    for name, parameter in link.namedparams():
+        if name[1:] not in arrays:
+            raise InputError(f"the weights lack {name[1:]}")
+        array = np.asarray(arrays[name[1:]], parameter.dtype)
+        if array.shape != parameter.shape:
+            raise InputError(f"{name[1:]} has shape {array.shape}, where {parameter.shape} is needed")
+        parameter.array[...] = link.xp.asarray(array)
+
+
+def flattened(weights: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
+    """`{"w_hh": {"W": x}}` as `{"w_hh/W": x}`."""
+    return {f"{link}/{name}": array for link, arrays in weights.items() for name, array in arrays.items()}

@@ -1,0 +1,1 @@
+"""Reading, vocabularies and batches; no Chainer."""

@@ -1,0 +1,21 @@
+"""Cutting a corpus into batches."""
+
+import numpy as np
+
+_POOL_BATCHES = 100
+
+
+def shuffled_batches(lengths: np.ndarray, size: int, rng: np.random.Generator) -> list[np.ndarray]:
+    """One epoch's batches of sentence numbers, in random order.
+
+    Sorting within random pools gives batches of like lengths, whose every time step is a full product.
+    """
+    order = rng.permutation(len(lengths))
+    order = order[np.lexsort((lengths[order], np.arange(len(order)) // (size * _POOL_BATCHES)))]
+    return [order[size * batch : size * (batch + 1)] for batch in rng.permutation(-(-len(order) // size))]
+
+
+def runs_of_tokens(lengths: np.ndarray, tokens: int) -> list[np.ndarray]:
+    """All sentence numbers in order, cut into runs of about `tokens` tokens."""
+    cuts = np.flatnonzero(np.diff(lengths.cumsum() // tokens)) + 1
+    return np.split(np.arange(len(lengths)), cuts) if len(lengths) else []

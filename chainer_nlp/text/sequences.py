@@ -1,0 +1,68 @@
+"""Many id sequences in two flat arrays."""
+
+import itertools
+from collections.abc import Iterable, Sequence
+from typing import Self, TypeAlias
+
+import numpy as np
+
+from chainer_nlp.errors import InputError
+
+IdLists: TypeAlias = "Sequences | Sequence[Sequence[int]]"
+
+
+def starts_from(lengths: Iterable[int]) -> np.ndarray:
+    """Where each of some runs begins when they are laid end to end, followed by where the last one ends."""
+    counts = lengths if isinstance(lengths, np.ndarray) else np.fromiter(lengths, np.int64)
+    starts = np.zeros(len(counts) + 1, np.int64)
+    counts.cumsum(out=starts[1:])
+    return starts
+
+
+class Sequences:
+    """Sequence s is `ids[starts[s]:starts[s + 1]]`."""
+
+    def __init__(self, ids: np.ndarray, starts: np.ndarray) -> None:
+        self.ids, self.starts = ids, starts
+        self.lengths = starts[1:] - starts[:-1]
+
+    @classmethod
+    def of(cls, lists: IdLists) -> "Sequences":
+        if isinstance(lists, Sequences):
+            return lists
+        ids = np.array(list(itertools.chain.from_iterable(lists)))
+        if ids.size and (ids.dtype.kind not in "iu" or ids.ndim != 1):
+            raise InputError(f"expected lists of whole-number ids, not of {ids.dtype} with shape {ids.shape}")
+        return cls(ids.astype(np.int64), starts_from(map(len, lists)))
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    def take(self, chosen: np.ndarray) -> Self:
+        lengths = self.lengths[chosen]
+        starts = starts_from(lengths)
+        return type(self)(self.ids[(self.starts[chosen] - starts[:-1]).repeat(lengths) + np.arange(starts[-1])], starts)
+
+    def reversed(self) -> Self:
+        mirrors = (self.starts[:-1] + self.starts[1:] - 1).repeat(self.lengths)
+        return type(self)(self.ids[mirrors - np.arange(len(self.ids))], self.starts)
+
+    def followed_by(self, symbol: int) -> Self:
+        starts = self.starts + np.arange(len(self.starts))
+        ids = np.full(starts[-1], symbol, self.ids.dtype)
+        ids[np.arange(len(self.ids)) + np.arange(len(self)).repeat(self.lengths)] = self.ids
+        return type(self)(ids, starts)
+
+    def without_last(self) -> Self:
+        """Each sequence, none of which may be empty, less its last id."""
+        return type(self)(np.delete(self.ids, self.starts[1:] - 1), self.starts - np.arange(len(self.starts)))
+
+    def sums(self, values: np.ndarray) -> np.ndarray:
+        """Given one value for each id, each sequence's total in float64."""
+        return np.bincount(np.arange(len(self)).repeat(self.lengths), values, len(self))
+
+
+def check_ids(ids: np.ndarray, size: int) -> None:
+    """Kernels check no bounds, so every id from a caller passes through here."""
+    if ids.size and not 0 <= ids.min() <= ids.max() < size:
+        raise InputError(f"id {ids[(ids < 0) | (ids >= size)][0]} is outside the range 0 to {size - 1}")

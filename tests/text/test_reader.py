@@ -1,0 +1,54 @@
+import gzip
+from pathlib import Path
+
+import pytest
+
+from chainer_nlp import InputError
+from chainer_nlp.text import reader
+from chainer_nlp.text.reader import TextFile
+from chainer_nlp.text.vocabulary import Vocabulary
+
+LINES = ["今朝 は", "", "a\u2028b\rc\x0bd", "end"]
+TEXT = "\n".join(LINES)
+
+
+@pytest.fixture(autouse=True, params=[1, 3, 1 << 20])
+def _block_size(request, monkeypatch):
+    monkeypatch.setattr(reader, "_BLOCK_BYTES", request.param)
+
+
+def read(data, name="file", encoding="utf-8"):
+    Path(name).write_bytes(data)
+    return list(TextFile(name, encoding))
+
+
+@pytest.mark.parametrize("text", [TEXT, TEXT + "\n", "\ufeff" + TEXT, TEXT.replace("\n", "\r\n") + "\r\n"])
+def test_only_a_line_feed_ends_a_line(text):
+    assert read(text.encode()) == LINES
+
+
+def test_gzip_and_other_encodings():
+    assert read(gzip.compress(TEXT.encode()), "file.gz") == LINES
+    assert read(TEXT.encode("utf-16"), encoding="utf-16") == LINES
+    assert read(b"") == read(b"\xef\xbb\xbf") == []
+
+
+@pytest.mark.parametrize(
+    ("data", "name", "encoding", "message"),
+    [
+        (b"a\nb\nc\xff\n", "file", "utf-8", "file:3: not valid utf-8.*--encoding"),
+        (b"a\n\xe4\xbb", "file", "utf-8", "file:2: not valid utf-8"),
+        ("a\n".encode("utf-16-le"), "file", "utf-8", "file:1: a NUL byte.*UTF-16"),
+        (gzip.compress(b"abc")[:-9], "file.gz", "utf-8", "file.gz: damaged gzip"),
+        (b"a", "file", "hex", "unknown text encoding 'hex'"),
+    ],
+)
+def test_unreadable_text_names_line_and_cause(data, name, encoding, message):
+    with pytest.raises(InputError, match=message):
+        read(data, name, encoding)
+
+
+def test_vocabulary_ranks_by_count_then_appearance_and_only_unk_is_special():
+    vocabulary = Vocabulary.build(["b a\u3000</s> <unk>", "c </s> <unk> <unk>"], size=6)
+    assert vocabulary.words == ["</s>", "b", "a"]
+    assert vocabulary.encode(["a c", "", "<unk> </s>"]).ids.tolist() == [5, 0, 0, 3]
