@@ -1,0 +1,3 @@
+from chainer_nlp.cli.main import main
+
+main()

@@ -1,0 +1,36 @@
+"""`chainer-nlp demo`."""
+
+import importlib
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from chainer_nlp.cli import options
+
+_DEMOS = {
+    "mt": "Repeat the article's translation experiment.",
+    "lm": "Train the article's RNN language model beside an n-gram model.",
+}
+
+
+def add_to(groups: Any) -> None:
+    commands = options.add_group(groups, "demo", "What `make train-*` runs.")
+    for name, summary in _DEMOS.items():
+        parser = commands.add_parser(name, help=summary, description=summary)
+        parser.set_defaults(handler=_run, demo=name)
+        parser.add_argument("--out", type=Path, default=Path("runs"), metavar="FOLDER", help="default: runs")
+        options.add_threads(parser)
+        parser.add_argument("--sample", action="store_true", help="use the embedded sample, not the corpus")
+        parser.add_argument("--epochs", type=int, metavar="N")
+        parser.add_argument("--seed", type=int, metavar="N")
+        options.add_device(parser)
+
+
+def _run(args: Namespace) -> None:
+    args.out.mkdir(parents=True, exist_ok=True)
+    given = {
+        name: value
+        for name in ("sample", "epochs", "seed", "device")
+        if (value := getattr(args, name, None)) is not None
+    }
+    importlib.import_module(f"chainer_nlp.demos.{args.demo}").run(args.out, **given)

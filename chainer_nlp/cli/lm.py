@@ -1,0 +1,53 @@
+"""`chainer-nlp lm`."""
+
+from argparse import Namespace
+from typing import Any
+
+import chainer_nlp
+from chainer_nlp.cli import options
+from chainer_nlp.cli.running import print_figures, print_lines
+from chainer_nlp.text.reader import TextFile
+
+
+def add_to(groups: Any) -> None:
+    commands = options.add_group(groups, "lm", "Language models.")
+
+    parser = options.add_command(commands, train, "TEXT", "MODEL")
+    parser.add_argument("--dev", metavar="TEXT", help="sentences to score after each epoch")
+    parser.add_argument("--order", type=int, metavar="N", help="of the ngram model (default: 5)")
+    options.add_training(parser, "rnn", "ngram")
+
+    options.add_command(commands, score, "MODEL", "[FILE]")
+    options.add_json(options.add_command(commands, evaluate, "MODEL", "FILE"))
+
+    parser = options.add_command(commands, generate, "MODEL")
+    parser.add_argument("--prefix", default="", metavar="TEXT", help="words that each sentence begins with")
+    parser.add_argument("--count", type=options.positive, default=1, metavar="N", help="sentences (default: 1)")
+    parser.add_argument("--limit", type=options.positive, default=100, metavar="N", help="words (default: 100)")
+    parser.add_argument("--temperature", type=float, default=1, metavar="X", help="0 is greedy (default: 1)")
+    parser.add_argument("--seed", type=options.at_least(0), metavar="N", help="default: new sentences each time")
+
+
+def train(args: Namespace) -> None:
+    """Train a language model on a file of sentences."""
+    dev = args.dev and TextFile(args.dev, args.encoding)
+    text = TextFile(args.text, args.encoding)
+    chainer_nlp.train_language_model(text, args.model, dev=dev, **options.training_options(args))
+
+
+def score(args: Namespace) -> None:
+    """Print each line's natural-log probability."""
+    model = chainer_nlp.load(args.model, "lm")
+    for lines in TextFile(args.file, args.encoding).blocks():
+        print_lines(f"{value:.6f}" for value in model.score(lines))
+
+
+def evaluate(args: Namespace) -> None:
+    """Print a file's perplexity, token count and unknown rate."""
+    print_figures(chainer_nlp.load(args.model, "lm").evaluate(TextFile(args.file, args.encoding)), args.json)
+
+
+def generate(args: Namespace) -> None:
+    """Sample sentences."""
+    model = chainer_nlp.load(args.model, "lm")
+    print_lines(model.generate(args.count, args.prefix, args.temperature, args.limit, args.seed))

@@ -1,0 +1,90 @@
+"""Options that several commands share."""
+
+import argparse
+from collections.abc import Callable
+from typing import Any
+
+_SETTINGS = (
+    "arch",
+    "vocab",
+    "embed",
+    "hidden",
+    "epochs",
+    "batch_size",
+    "optimizer",
+    "lr",
+    "schedule",
+    "clip",
+    "seed",
+    "order",
+)
+
+
+def add_group(groups: Any, name: str, summary: str) -> Any:
+    return groups.add_parser(name, help=summary, description=summary).add_subparsers(required=True, metavar="COMMAND")
+
+
+def add_command(commands: Any, handler: Callable[[argparse.Namespace], None], *files: str) -> Any:
+    """A command named and described by its handler. A file in brackets may be left out for standard input."""
+    summary = handler.__doc__
+    parser = commands.add_parser(handler.__name__, help=summary, description=summary)
+    parser.set_defaults(handler=handler)
+    for file in files:
+        name = file.strip("[]")
+        optional = {} if name == file else {"nargs": "?", "help": "default: standard input"}
+        parser.add_argument(name.lower(), metavar=name, **optional)
+    parser.add_argument("--encoding", default="utf-8", help="of the text files read (default: utf-8)")
+    add_threads(parser)
+    return parser
+
+
+def add_threads(parser: Any, *flags: str) -> None:
+    parser.add_argument(*flags, "--threads", type=positive, metavar="N", help="default: all cores")
+
+
+def add_json(parser: Any) -> None:
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+
+def add_device(parser: Any) -> None:
+    parser.add_argument("--device", default="cpu", metavar="cpu|cuda[:N]")
+
+
+def add_training(parser: Any, *architectures: str) -> None:
+    parser.add_argument("--arch", choices=architectures, help=f"default: {architectures[0]}")
+    parser.add_argument("--vocab", type=sizes, metavar="N[,N]", help="most entries kept, with the 3 symbols")
+    parser.add_argument("--embed", type=sizes, metavar="N[,N]", help="width of the word vectors")
+    parser.add_argument("--hidden", type=int, metavar="N", help="width of the recurrent state")
+    parser.add_argument("--epochs", type=int, metavar="N")
+    parser.add_argument("--batch-size", type=int, metavar="N", help="sentences a step")
+    parser.add_argument("--optimizer", choices=["sgd", "adagrad", "adam"])
+    parser.add_argument("--lr", type=float, metavar="X", help="learning rate; the default suits the optimiser")
+    parser.add_argument("--schedule", choices=["constant", "linear"], help="linear: the rate falls to zero")
+    parser.add_argument("--clip", type=float, metavar="X", help="largest gradient norm")
+    parser.add_argument("--seed", type=int, metavar="N")
+    restart = parser.add_mutually_exclusive_group()
+    restart.add_argument("--resume", action="store_true", help="go on from MODEL.checkpoint, with its settings")
+    restart.add_argument("--force", action="store_true", help="discard the unfinished run in MODEL.checkpoint")
+    add_device(parser)
+
+
+def training_options(args: argparse.Namespace) -> dict[str, Any]:
+    """Keywords for a task's training function. Settings that the user left out stay out."""
+    given = {name: getattr(args, name) for name in _SETTINGS if getattr(args, name, None) is not None}
+    return {**given, "resume": args.resume, "force": args.force, "device": args.device}
+
+
+def sizes(text: str) -> int | tuple[int, ...]:
+    return tuple(map(int, text.split(","))) if "," in text else int(text)
+
+
+def at_least(low: int) -> Callable[[str], int]:
+    def number(text: str) -> int:
+        if int(text) < low:
+            raise argparse.ArgumentTypeError(f"must be at least {low}, not {text}")
+        return int(text)
+
+    return number
+
+
+positive = at_least(1)

@@ -1,0 +1,1 @@
+"""The experiments behind `make train-*`. Like the commands, they print."""

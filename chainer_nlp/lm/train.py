@@ -1,0 +1,117 @@
+"""Training a language model."""
+
+import logging
+import math
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from chainer_nlp.errors import InputError
+from chainer_nlp.lm.kneser_ney import KneserNey
+from chainer_nlp.lm.language_model import LanguageModel
+from chainer_nlp.store.model_file import PathLike, blaming, check_destination
+from chainer_nlp.text.batches import shuffled_batches
+from chainer_nlp.text.reader import nonblank_lines
+from chainer_nlp.text.vocabulary import END, Vocabulary
+from chainer_nlp.training.run import Run
+
+log = logging.getLogger(__name__)
+
+ARCHITECTURES = {
+    "rnn": {
+        "vocab": 10_000,
+        "embed": 100,
+        "hidden": 100,
+        "epochs": 10,
+        "optimizer": "adam",
+        "schedule": "linear",
+        "rates": {"sgd": 0.1, "adagrad": 0.05, "adam": 0.003},
+    },
+}
+
+
+def train_language_model(
+    sentences: Iterable[Any],
+    path: PathLike | None = None,
+    *,
+    dev: Iterable[Any] | None = None,
+    resume: bool = False,
+    force: bool = False,
+    device: str = "cpu",
+    on_epoch: Callable[[LanguageModel, dict[str, float]], None] | None = None,
+    **settings: Any,
+) -> LanguageModel:
+    """Train on a list of sentences, and save to `path` if there is one. Blank sentences are skipped.
+
+    `settings` are fields of `training.settings.Settings`, named like the command's options;
+    `arch="ngram"` takes only `order` and `vocab`. `on_epoch(model, figures)` is called as each epoch ends.
+    """
+    if settings.get("arch") == "ngram":
+        return _count_ngrams(sentences, path, dev, **settings)
+    from chainer_nlp.training.loop import digest, fit
+
+    run = Run("lm", ARCHITECTURES, settings, path, resume, force)
+    if "embed" in settings and run.settings.embed[0] != run.settings.hidden:
+        raise InputError("the rnn's word table is as wide as its hidden layer; set hidden, not embed")
+    lines = nonblank_lines(sentences, "sentences")
+    dev_lines = None if dev is None else nonblank_lines(dev, "dev")
+    run.use_data(digest(lines, dev_lines or ()))
+    task = LanguageModelTask(lines, dev_lines, run)
+    del lines
+    fit(task, run, device, on_epoch)
+    return task.model
+
+
+def _count_ngrams(
+    sentences: Iterable[Any],
+    path: PathLike | None,
+    dev: Iterable[Any] | None,
+    arch: str,
+    order: int = 5,
+    vocab: int | None = None,
+    **others: Any,
+) -> LanguageModel:
+    if others:
+        raise InputError(f"the {arch} model has no setting {min(others)!r}; it takes order and vocab")
+    if vocab is not None and not (isinstance(vocab, int) and vocab >= 4):
+        raise InputError(f"vocab must be one whole number of at least 4, not {vocab}")
+    if path is not None:
+        check_destination(path)
+    lines = nonblank_lines(sentences, "sentences")
+    vocabulary = Vocabulary.build(lines, vocab)
+    network = KneserNey.estimate(vocabulary.encode(lines).followed_by(END), len(vocabulary), order)
+    model = LanguageModel(vocabulary, network)
+    log.info("Counted %s n-grams in %d sentences.", f"{sum(len(n.keys) for n in network.levels):,}", len(lines))
+    if dev is not None:
+        log.info("dev perplexity %.3f", model.evaluate(dev)["perplexity"])
+    if path is not None:
+        model.save(path)
+    return model
+
+
+class LanguageModelTask:
+    def __init__(self, lines: list[str], dev: list[str] | None, run: Run) -> None:
+        if run.resumed is None:
+            self.model = LanguageModel.untrained(Vocabulary.build(lines, run.settings.vocab[0]), run.settings)
+        else:
+            with blaming(str(run.checkpoint)):
+                self.model = LanguageModel.from_stored(run.resumed)
+            self.model.settings = run.settings
+        self.sentences, self.dev, self.batch_size = self.model.encode(lines), dev, run.settings.batch_size
+        log.info("Training on %d sentences, with a vocabulary of %d.", len(lines), len(self.model.vocabulary))
+
+    def batches(self, rng: np.random.Generator) -> list[np.ndarray]:
+        return shuffled_batches(self.sentences.lengths, self.batch_size, rng)
+
+    def loss(self, batch: np.ndarray) -> Any:
+        return self.model.network(self.sentences.take(batch))
+
+    def words(self, batch: np.ndarray) -> int:
+        return int(self.sentences.lengths[batch].sum())
+
+    def dev_figures(self) -> dict[str, float]:
+        if self.dev is None:
+            return {}
+        perplexity = self.model.evaluate(self.dev)["perplexity"]
+        return {"dev_loss": math.log(perplexity), "dev_perplexity": perplexity}

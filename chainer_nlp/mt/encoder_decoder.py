@@ -1,0 +1,98 @@
+"""The article's encoder-decoder.
+
+source words x, last to first:  c, p = LSTM(c, w_ip tanh(w_xi[x]) + w_pp p)
+bridge:                         c, q = LSTM(c, w_pq p)
+each output word y:             P(y) = softmax(w_jy tanh(w_qj q));  c, q = LSTM(c, w_yq[y] + w_qq q)
+"""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import chainer
+import numpy as np
+
+from chainer_nlp import functions
+from chainer_nlp.errors import InputError
+from chainer_nlp.kernels import greedy
+from chainer_nlp.links import Embedding, Linear
+from chainer_nlp.links.weights import flattened, set_weights
+from chainer_nlp.text.sequences import IdLists, Sequences, check_ids
+from chainer_nlp.text.vocabulary import END
+
+
+class EncoderDecoder(chainer.Chain):
+    """It reverses each source, and appends each target's end symbol, itself."""
+
+    def __init__(
+        self,
+        source_vocab: int,
+        target_vocab: int,
+        source_embed: int,
+        target_embed: int,
+        hidden: int,
+        seed: int = 1,
+    ) -> None:
+        super().__init__()
+        rng = np.random.default_rng(seed)
+        with self.init_scope():
+            self.w_xi = Embedding(source_vocab, source_embed, rng)
+            self.w_ip = Linear(source_embed, 4 * hidden, rng)
+            self.w_pp = Linear(hidden, 4 * hidden, rng)
+            self.w_pq = Linear(hidden, 4 * hidden, rng)
+            self.w_yq = Embedding(target_vocab, 4 * hidden, rng)
+            self.w_qq = Linear(hidden, 4 * hidden, rng)
+            self.w_qj = Linear(hidden, target_embed, rng)
+            self.w_jy = Linear(target_embed, target_vocab, rng)
+
+    @classmethod
+    def from_arrays(cls, weights: Mapping[str, Mapping[str, Any]]) -> Self:
+        """From `{"w_xi": {"W": ...}, "w_ip": {"W": ..., "b": ...}, ...}`, in Chainer 1.4's layout."""
+        source_vocab, source_embed = np.shape(weights["w_xi"]["W"])
+        target_vocab, target_embed = np.shape(weights["w_jy"]["W"])
+        model = cls(source_vocab, target_vocab, source_embed, target_embed, np.shape(weights["w_pp"]["W"])[1])
+        set_weights(model, flattened(weights))
+        return model
+
+    def forward(self, sources: IdLists, targets: IdLists) -> chainer.Variable:
+        """The negative natural-log probability of all the targets, given their sources."""
+        sources, targets = Sequences.of(sources), Sequences.of(targets)
+        if len(sources) != len(targets):
+            raise InputError(f"{len(sources)} sources but {len(targets)} targets")
+        x, steps = self.w_xi(sources.reversed())
+        encoded = functions.recurrence(self.w_ip(chainer.functions.tanh(x)), steps, self.w_pp.W, self.w_pp.b)
+
+        no_input = self.xp.zeros((1, len(self.w_pq.b)), x.dtype)
+        one_step = Sequences(np.zeros(len(sources), np.int64), np.arange(len(sources) + 1))
+        bridged = functions.recurrence(no_input, one_step, self.w_pq.W, self.w_pq.b, (encoded.c, encoded.h))
+
+        y, steps = self.w_yq(targets)
+        q = functions.recurrence(y, steps, self.w_qq.W, self.w_qq.b, (bridged.c, bridged.h)).every_h
+        j = self.w_qj(q, tanh=True)
+        return functions.softmax_loss(j, self.w_jy.W, self.w_jy.b, targets.followed_by(END).ids)[0]
+
+    def greedy(self, sources: IdLists, limit: int = 100) -> list[list[int]]:
+        """Each source's translation, without the end symbol and at most `limit` words long."""
+        vectors, rows = self.w_xi(Sequences.of(sources))
+        return Decoder(self, vectors).greedy(rows, np.full(len(rows), limit))
+
+    def decoder(self) -> "Decoder":
+        """For translating many small inputs, until the weights change."""
+        return Decoder(self, self.w_xi.W)
+
+
+class Decoder:
+    """A model's weights laid out for decoding sources whose ids are rows of `vectors`."""
+
+    def __init__(self, model: EncoderDecoder, vectors: chainer.Variable) -> None:
+        links = model.w_pp, model.w_pq, model.w_qq, model.w_qj, model.w_jy
+        sources = model.w_ip(model.xp.tanh(vectors.array)).array
+        matrices, biases = [link.W.array for link in links], [link.b.array for link in links]
+        self.weights = greedy.prepare(sources, model.w_yq.W.array, *matrices, *biases)
+
+    def greedy(self, sources: Sequences, limits: np.ndarray) -> list[list[int]]:
+        if not len(sources):
+            return []
+        if limits.min() < 0:
+            raise InputError(f"the length limit cannot be negative, as {limits.min()} is")
+        check_ids(sources.ids, len(self.weights.sources))
+        return greedy.translate(self.weights, sources.reversed().ids.astype(np.int64), sources.starts, END, limits)

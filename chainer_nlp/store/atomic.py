@@ -1,0 +1,41 @@
+"""Writing a file so that a crash or a full disk leaves the old one whole."""
+
+import contextlib
+import os
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO
+
+from chainer_nlp.errors import InputError
+
+
+def check_writable(path: Path) -> None:
+    try:
+        tempfile.TemporaryFile(dir=path.resolve().parent).close()
+    except OSError as error:
+        raise InputError(f"{path}: cannot write there: {error.strerror}") from None
+    if path.exists() and not os.access(path, os.W_OK):
+        raise InputError(f"{path}: cannot write there: the file is read-only")
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """A stream whose contents take the place of `path` only if the block succeeds."""
+    target = path.resolve()
+    partial = target.with_name(f".{target.name[:40]}.{os.urandom(4).hex()}.partial")
+    try:
+        with partial.open("xb") as stream:
+            if target.exists():
+                partial.chmod(target.stat().st_mode)  # a private file stays private
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        partial.replace(target)
+    except OSError as error:
+        if error.filename not in (None, str(partial)):
+            raise
+        raise InputError(f"{path}: cannot write there: {error.strerror}") from None
+    finally:
+        with contextlib.suppress(OSError):
+            partial.unlink()

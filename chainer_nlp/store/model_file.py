@@ -1,0 +1,87 @@
+"""One container for every model: an uncompressed zip of `chainer_nlp.json` and `.npy` arrays, with no pickle."""
+
+import contextlib
+import json
+import os
+import zipfile
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from chainer_nlp.errors import InputError
+from chainer_nlp.store.atomic import check_writable, replacing
+
+FORMAT_VERSION = 1
+_HEADER = "chainer_nlp.json"
+PathLike: TypeAlias = str | os.PathLike[str]
+
+
+@dataclass
+class StoredModel:
+    task: str
+    header: dict[str, Any]  # settings, vocabularies: anything that JSON can hold
+    arrays: dict[str, np.ndarray] = field(default_factory=dict)
+
+
+def write_model(path: PathLike, model: StoredModel) -> None:
+    check_destination(path)
+    with replacing(Path(path)) as stream, zipfile.ZipFile(stream, "w") as archive:
+        header = {"version": FORMAT_VERSION, "task": model.task, "arrays": list(model.arrays), **model.header}
+        archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header))  # undated: equal models, equal files
+        for name, array in model.arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, array, allow_pickle=False)
+
+
+def read_model(path: PathLike, task: str | None = None) -> StoredModel:
+    """Read a model, which must be of `task` if that is given. Every member's checksum is verified."""
+    with open(path, "rb") as stream, blaming(path), zipfile.ZipFile(stream) as archive:
+        if any(member.compress_type != zipfile.ZIP_STORED for member in archive.infolist()):
+            raise ValueError("it is compressed")
+        header = json.loads(archive.read(_HEADER))
+        version, model = header.pop("version"), StoredModel(header.pop("task"), header)
+        if version > FORMAT_VERSION:
+            raise _Refusal(f"{path}: format version {version} is too new for this chainer_nlp; upgrade it")
+        if task not in (None, model.task):
+            raise _Refusal(f"{path}: this model is for `{model.task}` commands, not `{task}`")
+        for name in header.pop("arrays"):
+            with archive.open(f"{name}.npy") as member:
+                model.arrays[name] = np.lib.format.read_array(member)
+                if member.read(1):  # the checksum is compared only at the member's end
+                    raise ValueError(f"{name} is longer than its shape")
+    return model
+
+
+class _Refusal(InputError):
+    """A sound file that this program should not read."""
+
+
+@contextlib.contextmanager
+def blaming(path: PathLike) -> Iterator[None]:
+    """Report any failure to make sense of a file's contents as damage to that file."""
+    try:
+        yield
+    except _Refusal:
+        raise
+    except Exception as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"{path}: not a chainer_nlp model, or a damaged one ({cause})") from error
+
+
+def check_destination(path: PathLike) -> None:
+    """Refuse a place that cannot be written, or that holds anything but a model or an empty file."""
+    path = Path(path)
+    if path.exists() and not (path.is_file() and (path.stat().st_size == 0 or _is_model(path))):
+        raise InputError(f"{path}: exists and is not a chainer_nlp model; remove it, or choose another name")
+    check_writable(path)
+
+
+def _is_model(path: Path) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return _HEADER in archive.namelist()
+    except (zipfile.BadZipFile, NotImplementedError, ValueError):
+        return False

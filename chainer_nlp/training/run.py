@@ -1,0 +1,102 @@
+"""A training run's files: its destination, and the checkpoint from which it resumes."""
+
+import dataclasses
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from chainer_nlp.errors import InputError
+from chainer_nlp.store.model_file import (
+    PathLike,
+    StoredModel,
+    blaming,
+    check_destination,
+    read_model,
+    write_model,
+)
+from chainer_nlp.training.settings import Settings, choose_settings
+
+
+@dataclasses.dataclass
+class Position:
+    """How far a run has come. With the weights and the optimiser's state, all that resuming needs."""
+
+    data: str = ""  # a digest of the corpus
+    steps: int = 0
+    epoch: int = 0  # epochs finished
+    batch: int = 0  # batches finished in this epoch
+    loss: float = 0.0  # summed over those batches
+    words: int = 0
+
+
+def checkpoint_of(path: PathLike) -> Path:
+    return Path(f"{path}.checkpoint")
+
+
+class Run:
+    """Opened before any data is read, so that a bad destination or setting costs no time."""
+
+    def __init__(
+        self,
+        task: str,
+        architectures: Mapping[str, Mapping[str, Any]],
+        options: Mapping[str, Any],
+        path: PathLike | None = None,
+        resume: bool = False,
+        force: bool = False,
+    ) -> None:
+        self.path = path
+        self.checkpoint = None if path is None else checkpoint_of(path)
+        self.position = Position()
+        self.resumed: StoredModel | None = None
+        if path is not None:
+            check_destination(path)
+            check_destination(checkpoint_of(path))
+        if resume:
+            self.settings = self._resume(task, architectures, options)
+        else:
+            self.settings = choose_settings(architectures, options)
+            if not force:
+                self._protect_unfinished_run()
+
+    def _resume(self, task: str, architectures: Mapping[str, Any], options: Mapping[str, Any]) -> Settings:
+        if self.checkpoint is None or not self.checkpoint.exists():
+            raise InputError(f"{self.checkpoint or 'no path'}: there is no unfinished run to resume")
+        self.resumed = read_model(self.checkpoint, task)
+        with blaming(self.checkpoint):
+            self.position = Position(**self.resumed.header["position"])
+            saved = Settings(**self.resumed.header["settings"])
+        settings = choose_settings(architectures, {**dataclasses.asdict(saved), **options})
+        for name in options.keys() - {"epochs"}:
+            old, new = getattr(saved, name), getattr(settings, name)
+            if old != new:
+                raise InputError(f"{self.checkpoint}: this run has {name} {old}, and cannot resume with {new}")
+        if settings.epochs < self.position.epoch + (self.position.batch > 0):
+            raise InputError(f"{self.checkpoint}: this run is already past epoch {settings.epochs}")
+        return settings
+
+    def _protect_unfinished_run(self) -> None:
+        if self.checkpoint is None or not self.checkpoint.exists():
+            return
+        if read_model(self.checkpoint).header.get("position", {}).get("steps") != 0:
+            raise InputError(f"{self.checkpoint}: holds an unfinished run; pass --resume, or --force to discard it")
+
+    def use_data(self, digest: str) -> None:
+        if self.resumed is not None and digest != self.position.data:
+            raise InputError(
+                f"{self.checkpoint}: the data has changed since this run began; "
+                "restore it, or start again with --force in place of --resume"
+            )
+        self.position.data = digest
+
+    def save_checkpoint(self, model: StoredModel, state: Mapping[str, np.ndarray]) -> None:
+        if self.checkpoint is not None:
+            header = {**model.header, "position": dataclasses.asdict(self.position)}
+            write_model(self.checkpoint, StoredModel(model.task, header, {**model.arrays, **state}))
+
+    def finish(self, model: StoredModel) -> None:
+        if self.path is not None:
+            write_model(self.path, model)
+            checkpoint_of(self.path).unlink(missing_ok=True)
