@@ -1,0 +1,54 @@
+"""What the article leaves to the reader: options, files, and word ids."""
+
+import argparse
+import itertools
+from collections import Counter
+
+import chainer
+import numpy as np
+
+UNKNOWN, END_OF_SENTENCE = 0, 2
+
+
+def parser_for(description: str | None, *files: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.ArgumentDefaultsHelpFormatter)
+    for name in files:
+        parser.add_argument(name, help="UTF-8, one sentence a line, words separated by spaces")
+    parser.add_argument("--sentences", type=int, default=10_000, help="how many lines to train on")
+    parser.add_argument("--vocab", type=int, default=2000, help="vocabulary size")
+    parser.add_argument("--hidden", type=int, default=100, help="width of the hidden layer")
+    parser.add_argument("--epochs", type=int, default=30, help="passes over the data")
+    parser.add_argument("--seed", type=int, default=1, help="for the initial weights")
+    parser.add_argument("--gpu", type=int, nargs="?", const=0, help="compute with CuPy arrays on this GPU")
+    return parser
+
+
+def start(parser: argparse.ArgumentParser) -> argparse.Namespace:
+    """Parse the options, seed the initialisers, and choose `args.device`."""
+    args = parser.parse_args()
+    np.random.seed(args.seed)
+    if args.gpu is not None and not chainer.backends.cuda.available:
+        parser.exit(1, f"--gpu needs CuPy and CUDA: {chainer.backends.cuda._resolution_error}\n")
+    args.device = chainer.get_device("@numpy" if args.gpu is None else f"@cupy:{args.gpu}")
+    args.device.use()
+    return args
+
+
+def read_sentences(path: str, limit: int | None = None) -> list[list[str]]:
+    with open(path, encoding="utf-8-sig", newline="\n") as lines:
+        return [line.split() for line in itertools.islice(lines, limit)]
+
+
+class Words:
+    """`<unk>`, `<s>` and `</s>`, then the most frequent words."""
+
+    def __init__(self, sentences: list[list[str]], size: int) -> None:
+        counts = Counter(word for sentence in sentences for word in sentence if word != "<unk>")
+        self.names = ["<unk>", "<s>", "</s>", *(word for word, _ in counts.most_common(size - 3))]
+        self.numbers = {word: number for number, word in enumerate(self.names) if number > END_OF_SENTENCE}
+
+    def to_ids(self, sentence: list[str]) -> list[int]:
+        return [self.numbers.get(word, UNKNOWN) for word in sentence]
+
+    def to_text(self, ids: list[int]) -> str:
+        return " ".join(self.names[number] for number in ids)
