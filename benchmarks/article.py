@@ -1,0 +1,137 @@
+"""The article's models beside PyTorch."""
+
+import functools
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from benchmarks import torch_article as peer
+from benchmarks.timing import compare, data_file, program, run_process
+from chainer_nlp.kernels.lookup import first_with_same_prefix
+from chainer_nlp.kernels.threads import available_cores
+from chainer_nlp.lm import train as lm
+from chainer_nlp.mt import train as mt
+from chainer_nlp.text.reader import TextFile
+from chainer_nlp.training.loop import fit
+from chainer_nlp.training.run import Position, Run
+
+VARIANTS = {"PyTorch": False, "PyTorch, oneDNN linear": True}
+OPTIMIZERS = {"sgd": torch.optim.SGD, "adagrad": torch.optim.Adagrad}
+torch.set_num_threads(available_cores())
+torch.set_flush_denormal(True)
+
+
+def lines(name: str, count: int | None = None) -> list[str]:
+    return list(TextFile(data_file(name)))[:count]
+
+
+def pairs(count: int) -> tuple[list[str], list[str]]:
+    return lines("small_parallel_enja/train.ja", count), lines("small_parallel_enja/train.en", count)
+
+
+def compare_training(name: str, task: Any, run: Run, build: Any, batch_for: Any, products: float) -> None:
+    """One epoch of ours through the Trainer, and the same batches through each variant of the peer."""
+
+    def ours() -> None:
+        run.position = Position()
+        fit(task, run)
+
+    batches = [batch_for(batch) for batch in task.batches(np.random.default_rng([run.settings.seed, 1]))]
+    peers = {}
+    for variant, onednn in VARIANTS.items():
+        model = build(onednn)
+        optimizer = OPTIMIZERS[run.settings.optimizer](model.parameters(), lr=0.01, fused=True)
+        peers[variant] = peer.epoch(model, batches, optimizer)
+    compare(name, ours, peers, flops=6 * products)  # a multiply and an add, in each of three products
+
+
+def translator_training(name: str, count: int, embed: int, hidden: int, **settings: Any) -> None:
+    run = Run("mt", mt.ARCHITECTURES, {"arch": "encdec", "epochs": 1, "embed": embed, "hidden": hidden, **settings})
+    task = mt.TranslationTask(pairs(50_000), None, run)  # all of it, to fill the vocabularies
+    task.sources, task.targets = task.sources.take(np.arange(count)), task.targets.take(np.arange(count))
+    vocab = len(task.model.source), len(task.model.target)
+    distinct = sum(len(set(task.sources.take(batch).ids)) for batch in task.batches(np.random.default_rng(0)))
+    outputs = len(task.targets.ids) + count
+    products = 4 * hidden * (embed * distinct + hidden * (len(task.sources.ids) + outputs))
+    compare_training(
+        name,
+        task,
+        run,
+        lambda onednn: peer.EncoderDecoder(vocab, embed, hidden, onednn),
+        lambda batch: (
+            peer.source_batch(task.sources.take(batch)),
+            *peer.target_batch(task.targets.take(batch)),
+        ),
+        products + outputs * embed * (hidden + vocab[1]),
+    )
+
+
+def language_model_training(name: str, file: str, count: int, hidden: int, **settings: Any) -> None:
+    run = Run("lm", lm.ARCHITECTURES, {"arch": "rnn", "epochs": 1, "hidden": hidden, **settings})
+    task = lm.LanguageModelTask(lines(file), None, run)
+    task.sentences = task.sentences.take(np.arange(count))
+    vocab = len(task.model.vocabulary)
+    batches = map(task.sentences.take, task.batches(np.random.default_rng(0)))
+    prefixes = sum(len(set(first_with_same_prefix(batch.ids, batch.starts))) for batch in batches)
+    compare_training(
+        name,
+        task,
+        run,
+        lambda onednn: peer.RNNLM(vocab, hidden, onednn),
+        lambda batch: peer.target_batch(task.sentences.take(batch).without_last()),
+        hidden * (hidden * len(task.sentences.ids) + vocab * prefixes),
+    )
+
+
+def greedy_translation() -> None:
+    translator = mt.train_translator(*pairs(10_000), arch="encdec", epochs=10)
+    unseen = lines("small_parallel_enja/train.ja")[-5000:]
+    sources = translator.source.encode(unseen)
+    lengths = np.array([len(output.split()) for output in translator.translate(unseen)])
+
+    def decode(model: Any, first: int, count: int, size: int) -> list[str]:
+        """From strings to strings, as ours does, in batches of like source lengths."""
+        encoded, outputs = translator.source.encode(unseen[first : first + count]), [""] * count
+        order = encoded.lengths.argsort()
+        for batch in (order[start : start + size] for start in range(0, count, size)):
+            batch = batch[(-lengths[first + batch]).argsort()]
+            words = model.greedy(peer.source_batch(encoded.take(batch)), lengths[first + batch])
+            for number, row in zip(batch.tolist(), words, strict=True):
+                outputs[number] = translator.target.decode(row)
+        return outputs
+
+    models = {name: peer.EncoderDecoder((2000, 2000), 100, 100, onednn) for name, onednn in VARIANTS.items()}
+    together = {
+        f"{name}, batch {size}": functools.partial(decode, model, 0, 5000, size)
+        for name, model in models.items()
+        for size in (256, 1024)
+    }
+    singly = {"PyTorch": lambda: [decode(models["PyTorch"], number, 1, 1) for number in range(500)]}
+    flops = 2 * (len(sources.ids) * 400 * 100 + (lengths + 1).sum() * 100 * (400 + 100 + 2000))
+    compare("greedy, 5,000 sentences", lambda: translator.translate(unseen), together, flops)
+    compare("greedy, one at a time (500)", lambda: [translator.translate([s]) for s in unseen[:500]], singly)
+
+
+def whole_command() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        files = [Path(folder, name) for name in ("ja", "en", "model")]
+        for file, side in zip(files, pairs(10_000), strict=False):
+            file.write_text("\n".join(side), encoding="utf-8")
+        seconds, megabytes, _ = run_process([program("chainer-nlp"), "mt", "train", *files, "--arch", "encdec"])
+    print(f"| `mt train`, article's size, 30 epochs | {seconds:.3g} | | | | peak {megabytes:.0f} MB |")
+
+
+def main() -> None:
+    for optimizer in OPTIMIZERS:
+        translator_training(f"translator epoch, article's size, {optimizer}", 10_000, 100, 100, optimizer=optimizer)
+    translator_training("translator, 6,000 / 256 / 512, 3,200 pairs", 3200, 256, 512, vocab=6000, optimizer="adagrad")
+    english, ptb = "small_parallel_enja/train.en", "ptb/ptb.train.txt"
+    language_model_training("RNN epoch, corpus, 2,000 / 100", english, 50_000, 100, vocab=2000, optimizer="sgd", lr=0.1)
+    language_model_training(
+        "RNN, PTB, 10,000 / 200, 3,200 sentences", ptb, 3200, 200, vocab=10_000, optimizer="sgd", lr=0.1
+    )
+    greedy_translation()
+    whole_command()
