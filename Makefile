@@ -2,7 +2,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
-DEMOS := train-mt train-lm
+DEMOS := train-mt train-lm train-crf
 
 .PHONY: $(DEMOS) test lint bench clean
 

@@ -120,8 +120,8 @@ def whole_command() -> None:
         files = [Path(folder, name) for name in ("ja", "en", "model")]
         for file, side in zip(files, pairs(10_000), strict=False):
             file.write_text("\n".join(side), encoding="utf-8")
-        seconds, megabytes, _ = run_process([program("chainer-nlp"), "mt", "train", *files, "--arch", "encdec"])
-    print(f"| `mt train`, article's size, 30 epochs | {seconds:.3g} | | | | peak {megabytes:.0f} MB |")
+        done = run_process([program("chainer-nlp"), "mt", "train", *files, "--arch", "encdec"])
+    print(f"| `mt train`, article's size, 30 epochs | {done.seconds:.3g} | | | | {done.memory} |")
 
 
 def main() -> None:

@@ -1,22 +1,27 @@
 """Timing rivals in turn, and printing the result."""
 
+import contextlib
 import functools
 import os
 import statistics
 import subprocess
 import sys
+import tempfile
+import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import psutil
 
 ROUNDS = int(os.environ.get("BENCH_ROUNDS", 5))
+_DATA = Path(os.environ.get("CHAINER_NLP_DATA", ".")).resolve()
 
 
 def data_file(name: str) -> Path:
-    path = Path(os.environ.get("CHAINER_NLP_DATA", "."), name)
+    path = _DATA / name
     if not path.exists():
         sys.exit(f"{path} is missing; set CHAINER_NLP_DATA as docs/benchmarks.md describes")
     return path
@@ -60,19 +65,47 @@ def report(name: str, ours: float, theirs: float, peer: str, note: str = "") -> 
     print(f"| {name} | {ours:.3g} | {theirs:.3g} | {peer} | {theirs / ours:.2f}x | {note} |", flush=True)
 
 
-def run_process(command: Sequence[Any]) -> tuple[float, float, str]:
-    """Run a whole command: its seconds, its peak resident megabytes, and its output. Needs Unix."""
-    # A fresh, small parent, since a child's peak starts at the size of the process that spawned it.
-    watcher = (
-        "import resource, subprocess, sys, time; start = time.perf_counter(); subprocess.check_call(sys.argv[1:]);"
-        "print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-    )
-    done = subprocess.run([sys.executable, "-c", watcher, *map(str, command)], capture_output=True, text=True)
-    if done.returncode:
-        sys.exit(done.stderr)
-    output, _, last = done.stdout.rstrip().rpartition("\n")
-    elapsed, peak = map(float, last.split())
-    return elapsed, peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024), output
+class Process(NamedTuple):
+    seconds: float
+    lines: list[tuple[float, str]]  # standard output, and when each line came
+    resident: float  # peak megabytes, sampled
+    private: float  # the same, less what is backed by files (on Linux)
+
+    @property
+    def output(self) -> str:
+        return "".join(line for _, line in self.lines)
+
+    @property
+    def memory(self) -> str:
+        return f"peak {self.resident:.0f} MB ({self.private:.0f} not file-backed)"
+
+    def seconds_between(self, beginning: str) -> float:
+        times = [when for when, line in self.lines if line.startswith(beginning)]
+        return (times[-1] - times[0]) / (len(times) - 1)
+
+
+def run_process(command: Sequence[Any]) -> Process:
+    peaks, start = [0.0, 0.0], time.perf_counter()
+
+    def watch() -> None:
+        with contextlib.suppress(psutil.Error):
+            while child.returncode is None:
+                memory = child.memory_info()
+                peaks[:] = map(max, peaks, (memory.rss / 1e6, (memory.rss - getattr(memory, "shared", 0)) / 1e6))
+                time.sleep(0.02)
+
+    with tempfile.TemporaryFile("w+") as errors:
+        with psutil.Popen(list(map(str, command)), stdout=subprocess.PIPE, stderr=errors, text=True) as child:
+            threading.Thread(target=watch, daemon=True).start()
+            lines = [(time.perf_counter(), line) for line in child.stdout]
+        if child.returncode:
+            errors.seek(0)
+            sys.exit(errors.read())
+    return Process(time.perf_counter() - start, lines, *peaks)
+
+
+def median_process(command: Sequence[Any], rounds: int) -> Process:
+    return sorted(run_process(command) for _ in range(rounds))[rounds // 2]
 
 
 def program(name: str) -> Path:

@@ -14,14 +14,17 @@ if _bundle is not None:
     sys.path[:0] = _bundle.submodule_search_locations or []
 
 _HOMES = {
+    "CRF": "links.crf",
     "EncoderDecoder": "mt.encoder_decoder",
     "InputError": "errors",
     "LanguageModel": "lm.language_model",
     "RNNLM": "lm.rnn",
+    "Tagger": "crf.tagger",
     "Translator": "mt.translator",
     "load": "loading",
     "set_threads": "kernels.threads",
     "train_language_model": "lm.train",
+    "train_tagger": "crf.train",
     "train_translator": "mt.train",
 }
 __all__ = list(_HOMES)

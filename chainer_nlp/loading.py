@@ -6,15 +6,16 @@ from typing import Any
 from chainer_nlp.store.model_file import PathLike, blaming, read_model
 
 _CLASSES = {
+    "crf": "chainer_nlp.crf.tagger:Tagger",
     "lm": "chainer_nlp.lm.language_model:LanguageModel",
     "mt": "chainer_nlp.mt.translator:Translator",
 }
 
 
 def load(path: PathLike, task: str | None = None) -> Any:
-    """Open a model or a checkpoint as a `Translator` or a `LanguageModel`. Loading runs no code from the file.
+    """Open a model or a checkpoint as a `Translator`, `LanguageModel` or `Tagger`. It runs no code from the file.
 
-    If `task` is given ("mt" or "lm"), a model of any other task is refused.
+    If `task` is given ("mt", "lm" or "crf"), a model of any other task is refused.
     """
     stored = read_model(path, task)
     with blaming(path):

@@ -10,6 +10,7 @@ from chainer_nlp.cli import options
 _DEMOS = {
     "mt": "Repeat the article's translation experiment.",
     "lm": "Train the article's RNN language model beside an n-gram model.",
+    "crf": "Train and test a second-order chunker on the embedded sample.",
 }
 
 
@@ -20,6 +21,8 @@ def add_to(groups: Any) -> None:
         parser.set_defaults(handler=_run, demo=name)
         parser.add_argument("--out", type=Path, default=Path("runs"), metavar="FOLDER", help="default: runs")
         options.add_threads(parser)
+        if name == "crf":
+            continue
         parser.add_argument("--sample", action="store_true", help="use the embedded sample, not the corpus")
         parser.add_argument("--epochs", type=int, metavar="N")
         parser.add_argument("--seed", type=int, metavar="N")

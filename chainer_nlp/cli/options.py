@@ -1,8 +1,10 @@
 """Options that several commands share."""
 
 import argparse
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
+
+Handler = Callable[[argparse.Namespace], None]
 
 _SETTINGS = (
     "arch",
@@ -24,17 +26,24 @@ def add_group(groups: Any, name: str, summary: str) -> Any:
     return groups.add_parser(name, help=summary, description=summary).add_subparsers(required=True, metavar="COMMAND")
 
 
-def add_command(commands: Any, handler: Callable[[argparse.Namespace], None], *files: str) -> Any:
-    """A command named and described by its handler. A file in brackets may be left out for standard input."""
-    summary = handler.__doc__
-    parser = commands.add_parser(handler.__name__, help=summary, description=summary)
+def new_command(commands: Any, handler: Handler) -> Any:
+    """A command that takes its name and description from its handler."""
+    return commands.add_parser(handler.__name__, help=handler.__doc__, description=handler.__doc__)
+
+
+def add_command(commands: Any, handler: Handler, *files: str) -> Any:
+    return describe(new_command(commands, handler), handler, files)
+
+
+def describe(parser: Any, handler: Handler, files: Sequence[str], thread_flags: Sequence[str] = ()) -> Any:
+    """Add what every command takes. A file in brackets may be left out for standard input."""
     parser.set_defaults(handler=handler)
     for file in files:
         name = file.strip("[]")
         optional = {} if name == file else {"nargs": "?", "help": "default: standard input"}
         parser.add_argument(name.lower(), metavar=name, **optional)
     parser.add_argument("--encoding", default="utf-8", help="of the text files read (default: utf-8)")
-    add_threads(parser)
+    add_threads(parser, *thread_flags)
     return parser
 
 

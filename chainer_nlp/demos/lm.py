@@ -11,8 +11,8 @@ from chainer_nlp.training.plot import plot_history
 
 log = logging.getLogger(__name__)
 
-SETTINGS = {"arch": "rnn", "vocab": 2000, "hidden": 100, "epochs": 20, "optimizer": "sgd"}
-SAMPLE_SETTINGS = {"batch_size": 16}
+SETTINGS = {"arch": "rnn", "vocab": 2000, "hidden": 100, "epochs": 20, "optimizer": "sgd", "lr": 0.3}
+SAMPLE_SETTINGS = {"batch_size": 16, "lr": 0.1}
 
 
 def run(out: Path, sample: bool = False, **options: Any) -> None:

@@ -25,11 +25,11 @@ class FusedFunction(chainer.FunctionNode):
             raise InputError(f"{self.label} needs floats of one type, not {[str(a.dtype) for a in inputs]}")
         return tuple(self.compute(*map(contiguous, inputs)))
 
-    def backward(self, wanted: tuple[int, ...], gradients: tuple[Any, ...]) -> list[chainer.Variable]:
+    def backward(self, wanted: tuple[int, ...], gradients: tuple[Any, ...]) -> list[Any]:
         if chainer.config.enable_backprop:
             raise NotImplementedError(f"{self.label} has no second derivative")
         results = self.differentiate(*[None if g is None else contiguous(g.array) for g in gradients])
-        return [chainer.Variable(results[position]) for position in wanted]
+        return [None if results[position] is None else chainer.Variable(results[position]) for position in wanted]
 
     def needs_gradient(self, inputs: Sequence[Any]) -> bool:
         return chainer.config.enable_backprop and any(getattr(x, "requires_grad", False) for x in inputs)
@@ -43,4 +43,8 @@ class FusedFunction(chainer.FunctionNode):
 
 def scaled(arrays: Sequence[Array], factor: Array) -> Sequence[Array]:
     """Each array times a 0-dimensional `factor`, which for a loss is nearly always 1."""
-    return arrays if isinstance(factor, np.ndarray) and factor == 1 else [array * factor for array in arrays]
+    return (
+        arrays
+        if isinstance(factor, np.ndarray) and factor == 1
+        else [array * factor.astype(array.dtype) for array in arrays]
+    )

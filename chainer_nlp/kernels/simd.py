@@ -235,6 +235,16 @@ max_lanes = _reduction(_emit_maximum)
 
 
 @intrinsic
+def where_positive(typing: Any, test: Any, a: Any, b: Any) -> Any:
+    """In each lane, `a if test > 0 else b`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", values[0], values[0].type(None)), *values[1:])
+
+    return test(test, test, test), emit
+
+
+@intrinsic
 def sqrt(typing: Any, vector: Any) -> Any:
     return vector(vector), lambda _, builder, __, x: _call(builder, "sqrt", x[0].type, x[0].type, x)
 

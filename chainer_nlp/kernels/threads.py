@@ -103,13 +103,16 @@ def parallel_kernel(function: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-def deal(starts: np.ndarray, parts: int) -> tuple[np.ndarray, np.ndarray]:
-    """Share out sequences that lie end to end: part p takes `order[bounds[p]:bounds[p + 1]]`, longest first.
-
-    Each part gets adjacent sequences, so that a core keeps writing to the same memory, and a like number of steps.
-    """
-    bounds = (starts[:-1] + starts[1:]).searchsorted(np.arange(parts + 1) * (2 * starts[-1]) // parts)
+def split_evenly(starts: np.ndarray, parts: int) -> np.ndarray:
+    """For sequences that lie end to end: part p takes numbers `bounds[p]` to `bounds[p + 1]`, of like total length."""
+    bounds = starts.searchsorted(starts[0] + np.arange(parts + 1) * (starts[-1] - starts[0]) // parts)
     bounds[-1] = len(starts) - 1
+    return bounds
+
+
+def deal(starts: np.ndarray, parts: int) -> tuple[np.ndarray, np.ndarray]:
+    """Like `split_evenly`, but part p takes its sequences longest first, as `order[bounds[p]:bounds[p + 1]]`."""
+    bounds = split_evenly(starts, parts)
     owners = np.arange(parts).repeat(bounds[1:] - bounds[:-1])
     return np.lexsort((starts[:-1] - starts[1:], owners)), bounds
 

@@ -25,7 +25,7 @@ ARCHITECTURES = {
         "hidden": 100,
         "epochs": 30,
         "optimizer": "sgd",
-        "rates": {"sgd": 0.5, "adagrad": 0.1, "adam": 0.002},
+        "rates": {"sgd": 0.7, "adagrad": 0.1, "adam": 0.002},
     },
 }
 Pairs = tuple[list[str], list[str]]

@@ -74,12 +74,12 @@ def blaming(path: PathLike) -> Iterator[None]:
 def check_destination(path: PathLike) -> None:
     """Refuse a place that cannot be written, or that holds anything but a model or an empty file."""
     path = Path(path)
-    if path.exists() and not (path.is_file() and (path.stat().st_size == 0 or _is_model(path))):
+    if path.exists() and not (path.is_file() and (path.stat().st_size == 0 or is_model(path))):
         raise InputError(f"{path}: exists and is not a chainer_nlp model; remove it, or choose another name")
     check_writable(path)
 
 
-def _is_model(path: Path) -> bool:
+def is_model(path: Path) -> bool:
     try:
         with zipfile.ZipFile(path) as archive:
             return _HEADER in archive.namelist()

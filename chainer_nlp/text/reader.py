@@ -6,9 +6,9 @@ import gzip
 import os
 import sys
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import IO, Any
 
 from chainer_nlp.errors import InputError
 
@@ -21,6 +21,7 @@ class TextFile:
 
     path: str | os.PathLike[str] | None = None
     encoding: str = "utf-8"
+    keep_bytes: bool = False  # if the encoding is UTF-8, pass other bytes through as surrogate escapes
 
     @property
     def name(self) -> str:
@@ -34,11 +35,11 @@ class TextFile:
         """The lines in groups, each as soon as it has arrived."""
         return (text[:-1].split("\n") for text in self.texts())
 
-    def texts(self, errors: str = "strict") -> Iterator[str]:
+    def texts(self) -> Iterator[str]:
         """Runs of whole lines, each line ending in a bare line feed."""
         pieces: list[str] = []
         lines = 0
-        for text in self._decoded(errors):
+        for text in self._decoded():
             if "\0" in text:
                 line = lines + text.count("\n", 0, text.index("\0")) + 1
                 raise InputError(f"{self.name}:{line}: a NUL byte; if this is UTF-16, pass --encoding utf-16")
@@ -51,9 +52,21 @@ class TextFile:
         if (last := _clean("".join(pieces) + "\n")) != "\n":
             yield last
 
-    def _decoded(self, errors: str) -> Iterator[str]:
+    def writer_to(self, stream: IO[bytes]) -> Callable[[bytes], object]:
+        """A function that takes UTF-8, and writes it in this file's encoding."""
+        if self._is_utf8:
+            return stream.write
+        encoder = codecs.getincrementalencoder(self.encoding)("backslashreplace")
+        return lambda data: stream.write(encoder.encode(data.decode(errors="surrogateescape")))
+
+    @property
+    def _is_utf8(self) -> bool:
+        return codecs.lookup(self.encoding).name == "utf-8"
+
+    def _decoded(self) -> Iterator[str]:
         try:
             b"\0\0\0\0".decode(self.encoding)  # unlike the next line, this refuses codecs such as hex
+            errors = "surrogateescape" if self.keep_bytes and self._is_utf8 else "strict"
             decoder = codecs.getincrementaldecoder(self.encoding)(errors)
         except LookupError:
             raise InputError(f"unknown text encoding {self.encoding!r}") from None

@@ -1,0 +1,1 @@
+"""Pocket CRF: template CRFs of any order."""

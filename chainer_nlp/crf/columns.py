@@ -1,0 +1,130 @@
+"""Column files: a token a line, a blank line after each sentence, and any number of items in a cell."""
+
+import collections
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from chainer_nlp.errors import InputError
+from chainer_nlp.kernels.crf.cells import cut
+from chainer_nlp.kernels.crf.sparse import Matrix
+from chainer_nlp.text.reader import TextFile
+from chainer_nlp.text.sequences import starts_from
+
+_SEPARATORS_TO_SPACES = bytes.maketrans(b"\t\n", b"  ")
+_TAB_BESIDE_TEXT = re.compile(rb"[^ \t\n] *\t|\t *[^ \t\n]")
+
+
+def as_bytes(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")
+
+
+@dataclass(frozen=True)
+class Columns:
+    name: str
+    items: list[str]  # each distinct one
+    cells: Matrix  # row `token * width + column` lists that cell's items
+    rows: np.ndarray  # for each token: its line's first byte in `text`, its end, its number, and its cell count
+    starts: np.ndarray  # each sentence's first token
+    text: np.ndarray
+    by_tabs: bool
+    from_lists: bool = False
+
+    @classmethod
+    def read(cls, file: TextFile) -> Self:
+        """Tabs separate the columns; in a file with none, runs of spaces do. Call `check_shape` before using it."""
+        blocks = [as_bytes(text) for text in file.texts()]
+        return cls._parse(file.name, blocks, any(b"\t" in block and _TAB_BESIDE_TEXT.search(block) for block in blocks))
+
+    @classmethod
+    def from_sentences(cls, sentences: Iterable[Sequence[Any]], labels: Iterable[Sequence[str]] | None = None) -> Self:
+        """A token is a string, or a list of one for each column. Without `labels`, each gets a dummy label."""
+        if isinstance(sentences, str):
+            raise InputError("expected a list of sentences, not one string")
+        sentences = list(sentences)
+        rows = [["-"] * len(sentence) for sentence in sentences] if labels is None else list(labels)
+        if len(rows) != len(sentences):
+            raise InputError(f"{len(sentences)} sentences but {len(rows)} lists of labels")
+        lines = []
+        for s, (sentence, row) in enumerate(zip(sentences, rows, strict=True)):
+            if isinstance(sentence, str) or len(sentence) != len(row):
+                raise InputError(f"sentence {s}: expected a list of tokens, with a label for each if there are labels")
+            for t, (token, label) in enumerate(zip(sentence, row, strict=True)):
+                cells = [token, label] if isinstance(token, str) else [*token, label]
+                line = "\t".join(map(str, cells))
+                if "\n" in line or line.count("\t") >= len(cells) or not str(label).strip(" "):
+                    raise InputError(f"sentence {s}, token {t}: a tab, a line feed or an empty label")
+                lines.append(line)
+        table = cls._parse("sentences", [as_bytes("\n".join([*lines, ""]))], by_tabs=True)
+        return replace(table, starts=starts_from(map(len, sentences)), from_lists=True)
+
+    @classmethod
+    def _parse(cls, name: str, blocks: list[bytes], by_tabs: bool) -> Self:
+        numbers: dict[bytes, int] = collections.defaultdict(lambda: len(numbers), {b"": 0})
+        pieces = [
+            np.fromiter(map(numbers.__getitem__, block.translate(_SEPARATORS_TO_SPACES).split(b" ")), np.uint32)[:-1]
+            for block in blocks
+        ]
+        text, lines = np.frombuffer(b"".join(blocks), np.uint8), sum(block.count(b"\n") for block in blocks)
+        cells, rows = cut(text, np.concatenate([np.empty(0, np.uint32), *pieces]), lines, by_tabs)
+        starts = np.r_[np.flatnonzero(np.diff(rows[:, 2], prepend=-1) > 1), len(rows)]
+        return cls(
+            name, [item.decode("utf-8", "surrogateescape") for item in numbers], cells, rows, starts, text, by_tabs
+        )
+
+    def cut_again(self, by_tabs: bool) -> Self:
+        return self._parse(self.name, [self.text.tobytes()], by_tabs)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def width(self) -> int:
+        return int(self.rows[0, 3])
+
+    @property
+    def is_ragged(self) -> bool:
+        return bool((self.rows[:, 3] != self.rows[:1, 3]).any())
+
+    def where(self, token: int) -> str:
+        if self.from_lists:
+            sentence = self.starts.searchsorted(token, "right") - 1
+            return f"sentence {sentence}, token {token - self.starts[sentence]}"
+        return f"{self.name}:{self.rows[token, 2]}"
+
+    def where_entry(self, entry: int) -> str:
+        return self.where((self.cells.starts.searchsorted(entry, "right") - 1) // self.width)
+
+    def check_shape(self) -> None:
+        if not len(self):
+            raise InputError(f"{self.name}: empty; it holds no token")
+        if self.is_ragged:
+            usual = np.bincount(self.rows[:, 3]).argmax()
+            token = int((self.rows[:, 3] != usual).argmax())
+            kind = "tabs" if self.by_tabs else "spaces"
+            raise InputError(
+                f"{self.where(token)}: {self.rows[token, 3]} columns, where most lines have {usual} (separated by {kind})"
+            )
+
+    def entries_in(self, columns: Sequence[int]) -> np.ndarray:
+        """For each of `cells.ids`, whether it is in one of these columns."""
+        return np.tile(np.isin(np.arange(self.width), columns), len(self)).repeat(np.diff(self.cells.starts))
+
+    def whole_cells(self, column: int = -1) -> tuple[list[str], np.ndarray]:
+        """A column of labels: the distinct ones, and each token's number among them. Spaces stay within a label."""
+        column %= self.width
+        first, end = self.cells.starts[column : -1 : self.width], self.cells.starts[column + 1 :: self.width]
+        ids, names = self.cells.ids.take(first, mode="clip").astype(np.int64), collections.defaultdict[str, int]()
+        names.default_factory = names.__len__
+        odd = np.flatnonzero(end - first != 1)
+        ids[odd] = 0
+        numbers = np.zeros(len(self.items), np.int64)
+        for item in np.flatnonzero(np.bincount(ids)[1:]) + 1:
+            numbers[item] = names[self.items[item]]
+        ids = numbers[ids]
+        for token in odd:
+            ids[token] = names[" ".join(self.items[item] for item in self.cells.ids[first[token] : end[token]])]
+        return list(names), ids

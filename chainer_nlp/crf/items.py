@@ -1,0 +1,84 @@
+"""A model's items: the words or other names in cells, and their real values."""
+
+import math
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from chainer_nlp.crf.columns import Columns
+from chainer_nlp.errors import InputError
+from chainer_nlp.kernels.crf.observe import ABSENT, drop_absent
+from chainer_nlp.kernels.crf.sparse import Matrix
+
+_REAL = re.compile(r"(.*):([+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)", re.DOTALL)
+_ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
+_NEARLY_ALL = 0.8
+
+
+def _name_and_value(item: str) -> tuple[str, float] | None:
+    match = _REAL.fullmatch(item)
+    return (match[1], float(match[2])) if match and math.isfinite(float(match[2])) else None
+
+
+def _first_without_value(table: Columns, entries: np.ndarray) -> str:
+    plain = np.array([_name_and_value(item) is None for item in table.items])
+    entry = int((entries & plain[table.cells.ids]).argmax())
+    return f"{table.where_entry(entry)}: {table.items[table.cells.ids[entry]]!r} is not name:number"
+
+
+def looks_real_valued(table: Columns) -> bool:
+    """Whether every item outside the label column is name:number. If nearly all are, the user must decide."""
+    entries = table.entries_in(range(table.width - 1))
+    counts = np.bincount(table.cells.ids[entries])
+    real = sum(count for item, count in zip(table.items, counts, strict=False) if ":" in item and _name_and_value(item))
+    if _NEARLY_ALL * counts.sum() <= real < counts.sum():
+        remedy = "mend it, or pass --no-real-valued"
+        raise InputError(f"{_first_without_value(table, entries)}, though nearly all items are; {remedy}")
+    return bool(0 < real == counts.sum())
+
+
+def _mostly_utf8(names: Sequence[str]) -> bool | None:
+    """None if all are ASCII. By majority, since a short word in EUC-JP or GBK can be valid UTF-8 by chance."""
+    foreign = [name for name in names if not name.isascii()]
+    return 2 * sum(not _ESCAPED_BYTE.search(name) for name in foreign) > len(foreign) if foreign else None
+
+
+class Items:
+    def __init__(self, names: Sequence[str], real_valued: bool) -> None:
+        self.names, self.real_valued = list(names), real_valued
+        self.numbers = {name: number for number, name in enumerate(self.names)}
+
+    def cells_of(self, table: Columns, columns: Sequence[int], learn: bool = False) -> Matrix:
+        """The table's cells, in which the given columns hold our item numbers. To `learn` is to add new names."""
+        entries = table.entries_in(columns)
+        used = np.flatnonzero(np.bincount(table.cells.ids[entries]))
+        names = [table.items[item] for item in used]
+        ids, values = np.zeros(len(table.items), np.uint32), np.zeros(len(table.items))
+        if self.real_valued:
+            pairs = [pair for name in names if (pair := _name_and_value(name))]
+            if len(pairs) < len(names):
+                raise InputError(f"{_first_without_value(table, entries)}, and the model is real-valued")
+            names, values[used] = [name for name, _ in pairs], [value for _, value in pairs]
+        if learn:
+            for name in names:
+                self.numbers.setdefault(name, len(self.numbers))
+            self.names = list(self.numbers)
+        else:
+            self._check_encoding(table, names)
+        ids[used] = [self.numbers.get(name, len(self.names)) if name else ABSENT for name in names]
+        if not self.real_valued:
+            return Matrix(table.cells.starts, ids[table.cells.ids], values[:0])
+        return drop_absent(Matrix(table.cells.starts.copy(), ids[table.cells.ids], values[table.cells.ids]))
+
+    def _check_encoding(self, table: Columns, names: list[str]) -> None:
+        foreign = [name for name in names if not name.isascii()]
+        unknown = [name for name in foreign if name not in self.numbers]
+        if 2 * len(unknown) > len(foreign) and {_mostly_utf8(unknown), ours := _mostly_utf8(self.names)} == {
+            True,
+            False,
+        }:
+            if ours:
+                raise InputError(f"{table.name}: not UTF-8, as the model's text was; name its encoding with --encoding")
+            remedy = "convert this file to the training file's encoding, or train again with --encoding"
+            raise InputError(f"{table.name}: UTF-8, but the model was trained on bytes in another encoding; {remedy}")

@@ -1,0 +1,123 @@
+"""From templates and cells to sparse matrices of numbered observations."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from chainer_nlp.crf.templates import Template
+from chainer_nlp.errors import InputError
+from chainer_nlp.kernels.crf import observe, sparse
+from chainer_nlp.kernels.crf.lattice import chain_for
+from chainer_nlp.kernels.crf.partition import Tables
+from chainer_nlp.kernels.crf.sparse import Features, Matrix
+from chainer_nlp.kernels.threads import parts_for, split_evenly
+from chainer_nlp.text.batches import runs_of_tokens
+from chainer_nlp.text.sequences import starts_from
+
+SCORES, SHARED, LOCAL = range(3)  # the order of `Tables`
+
+
+class Cells(NamedTuple):
+    """Sentences whose cells hold a model's item numbers."""
+
+    matrix: Matrix
+    width: int
+    starts: np.ndarray
+
+
+class Block(NamedTuple):
+    """Some adjacent sentences' observations: a matrix for each of the three `Tables`. The shared one has one row."""
+
+    tokens: slice
+    starts: np.ndarray
+    matrices: tuple[Matrix, Matrix, Matrix]
+
+
+def _kind(template: Template) -> int:
+    return SCORES if template.reach == 0 else LOCAL if template.places else SHARED
+
+
+class Observations:
+    """Templates, the chain that they define, and the numbering of what they have seen (see `kernels.crf.observe`)."""
+
+    def __init__(self, templates: Sequence[Template], labels: int, keys: np.ndarray | None = None) -> None:
+        self.templates, self.arity = templates, max(len(template.places) for template in templates)
+        factors = [tuple(dict.fromkeys(t.offsets for t in templates if _kind(t) == kind)) for kind in (SHARED, LOCAL)]
+        try:
+            self.chain = chain_for(labels, *factors)
+        except InputError as error:
+            remedy = "shorten this template; -f cannot shrink the lattice"
+            raise InputError(f"{max(templates, key=lambda t: t.reach)}: {error}; {remedy}") from None
+        self.widths = labels, self.chain.shared_width, self.chain.local_width
+        self.rules = [self.rules_for([n for n, t in enumerate(templates) if _kind(t) == kind]) for kind in range(3)]
+        self._index(np.empty((0, 1 + self.arity), np.int32) if keys is None else keys)
+
+    @property
+    def keys(self) -> np.ndarray:
+        return self.table.keys[: self.table.size[0]]
+
+    def rules_for(self, numbers: list[int]) -> observe.Rules:
+        chosen, places = [self.templates[n] for n in numbers], np.zeros((len(numbers), self.arity, 2), np.int64)
+        for row, template in zip(places, chosen, strict=True):
+            row[: len(template.places)] = np.reshape(template.places, (-1, 2))
+        columns = numbers, [template.reach for template in chosen], [len(template.places) for template in chosen]
+        return observe.Rules(*np.array(columns, np.int64), places)  # type: ignore[call-arg]
+
+    def _index(self, keys: np.ndarray, spare: int = 0) -> None:
+        room = np.empty((len(keys) + spare, keys.shape[1]), np.int32)
+        room[: len(keys)] = keys
+        slots = np.full(1 << (2 * len(room)).bit_length(), observe.ABSENT, np.uint32)
+        self.table = observe.Table(room, slots, np.array([len(keys)]))
+        observe.fill_slots(self.table)
+
+    def every_feature(self) -> Features:
+        """Each observation with every tuple of labels."""
+        chain = self.chain
+        bases = [
+            0 if kind == SCORES else chain.bases[chain.factors.index(t.offsets, len(chain.shared) * (kind == LOCAL))]
+            for t, kind in zip(self.templates, map(_kind, self.templates), strict=True)
+        ]
+        sizes, owners = np.array([chain.labels ** len(t.offsets) for t in self.templates]), self.keys[:, 0]
+        return Features(starts_from(sizes[owners]), np.array(bases)[owners], np.empty(0, np.uint32))
+
+    def count(self, rules: observe.Rules, cells: Cells) -> np.ndarray:
+        """How many observations each token yields."""
+        counts = np.zeros(cells.starts[-1] - cells.starts[0])
+        observe.count(rules, *cells, counts)
+        return counts
+
+    def blocks(self, cells: Cells, size: int, dtype: np.dtype, learn: bool = False) -> Iterator[Block]:
+        """Blocks whose tables have about `size` entries. To `learn` is to number new observations, not to drop them."""
+        lengths = np.diff(cells.starts)
+        # A template without %x needs no text, only a token that is far enough into a sentence.
+        enough = np.array([0, min(lengths.max(), self.chain.order + 1)])
+        shared = self._matrix(self.rules[SHARED], cells._replace(starts=enough), dtype, learn)
+        last = slice(shared.starts[-2], None)
+        shared = Matrix(shared.starts[-2:] - last.start, shared.ids[last], shared.values[last])
+        for run in runs_of_tokens(lengths, max(1, size // (self.widths[SCORES] + self.widths[LOCAL]))):
+            some = cells._replace(starts=cells.starts[run[0] : run[-1] + 2])
+            scores, local = (self._matrix(self.rules[kind], some, dtype, learn) for kind in (SCORES, LOCAL))
+            yield Block(slice(some.starts[0], some.starts[-1]), some.starts - some.starts[0], (scores, shared, local))
+        if learn:
+            self._index(self.keys)
+
+    def _matrix(self, rules: observe.Rules, cells: Cells, dtype: np.dtype, learn: bool) -> Matrix:
+        counts = self.count(rules, cells)
+        if counts.sum() + len(self.keys) >= observe.MAX_OBSERVATIONS:
+            raise InputError(f"the templates cross cells into more than {observe.MAX_OBSERVATIONS:,} observations")
+        starts = starts_from(counts.astype(np.int64))
+        entries = int(starts[-1])
+        out = Matrix(starts, np.empty(entries, np.uint32), np.empty(entries if len(cells.matrix.values) else 0, dtype))
+        if learn and len(self.keys) + entries > len(self.table.keys):
+            self._index(self.keys, spare=entries + len(self.keys))
+        parts = 1 if learn else parts_for(1000 * entries)
+        scratch = np.empty((parts, self.arity + 32), np.int32)
+        observe.observe(parts, split_evenly(cells.starts, parts), rules, *cells, self.table, learn, scratch, out)
+        return out if learn else observe.drop_absent(out)
+
+    def tables(self, block: Block, features: Features, w: np.ndarray) -> Tables:
+        scores, shared, local = (
+            sparse.table(matrix, features, w, width) for matrix, width in zip(block.matrices, self.widths, strict=True)
+        )
+        return Tables(scores, shared[0], local)

@@ -1,0 +1,71 @@
+"""The template CRF as a Chainer Link: sparse observations, then the same loss as any other network's CRF."""
+
+from collections.abc import Sequence
+
+import chainer
+import numpy as np
+
+from chainer_nlp.crf.observations import Block, Observations
+from chainer_nlp.functions.crf import CRFLoss
+from chainer_nlp.functions.fused import FusedFunction
+from chainer_nlp.kernels.backend import Array
+from chainer_nlp.kernels.crf import sparse
+from chainer_nlp.kernels.crf.labelling import Labelling
+from chainer_nlp.store.scratch import Scratch
+
+
+class Example:
+    """A labelled block, indexed once for the many gradients to come."""
+
+    def __init__(self, block: Block, labels: np.ndarray, observations: Observations, scratch: Scratch) -> None:
+        self.block, self.labelling = block, Labelling(observations.chain, labels[block.tokens], block.starts)
+        self.occurrences = []
+        for matrix in block.matrices:
+            used, transposed = sparse.transposed(matrix, len(observations.keys))
+            self.occurrences.append(
+                sparse.Transposed(scratch.keep(used), sparse.Matrix(*map(scratch.keep, transposed)))
+            )
+
+
+class TemplateCRF(chainer.Link):
+    """One parameter, `w`, holds every feature's weight."""
+
+    def __init__(self, observations: Observations, features: sparse.Features, w: np.ndarray) -> None:
+        super().__init__()
+        self.observations, self.features = observations, features
+        with self.init_scope():
+            self.w = chainer.Parameter(w)
+        self.cleargrads()
+
+    def forward(self, example: Example, into: np.ndarray | None = None) -> chainer.Variable:
+        """-ln P(labels), summed in float64. Backward adds the gradient to `into`, if given, in place of `w.grad`."""
+        tables = ObservedTables(self, example, into).apply((self.w,))
+        return CRFLoss(example.labelling, "sum", np.float64, tables).apply(tables)[0]
+
+    def loss_and_gradient(self, examples: Sequence[Example], w: np.ndarray, gradient: np.ndarray) -> float:
+        self.w.array, total = w, 0.0
+        with chainer.force_backprop_mode():
+            for example in examples:
+                loss = self(example, into=gradient)
+                loss.backward()
+                total += float(loss.array)
+                del loss  # frees this block's tables for the next to use
+        return total
+
+
+class ObservedTables(FusedFunction):
+    """From the weights to a block's per-token, shared and local tables."""
+
+    def __init__(self, link: TemplateCRF, example: Example, into: np.ndarray | None) -> None:
+        self.link, self.example, self.into = link, example, into
+
+    def compute(self, w: Array) -> Sequence[Array]:
+        shape = (self.link.features.first[-1],)
+        self.expect_shapes(w=(w, shape), into=(w if self.into is None else self.into, shape))
+        return self.link.observations.tables(self.example.block, self.link.features, w)
+
+    def differentiate(self, *d_tables: Array) -> Sequence[Array]:
+        gradient = np.zeros_like(self.link.w.array) if self.into is None else self.into
+        for occurrences, d_table in zip(self.example.occurrences, d_tables, strict=True):
+            sparse.add_gradient(occurrences, self.link.features, np.atleast_2d(d_table), gradient)
+        return (gradient if self.into is None else None,)

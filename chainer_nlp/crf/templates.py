@@ -1,0 +1,66 @@
+"""Pocket CRF's templates: any number of `%x[row,column]`, then one or more `%y[offset]`."""
+
+import itertools
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from chainer_nlp.errors import InputError
+from chainer_nlp.kernels.crf.lattice import Offsets
+
+_NUMBER = r"\s*([+-]?[0-9]{1,7})\s*"
+_MACRO = re.compile(rf"%x\[{_NUMBER},{_NUMBER}\]|%y\[{_NUMBER}\]|(%[xyXY]\s*[\[(]|%\[|%[xy]\b)")
+
+
+@dataclass(frozen=True)
+class Template:
+    text: str
+    where: str  # file and line
+    places: tuple[tuple[int, int], ...]  # (row, column) of each %x
+    offsets: Offsets
+
+    @property
+    def reach(self) -> int:
+        return -self.offsets[0]
+
+    def __str__(self) -> str:
+        return f"{self.where}: {self.text}"
+
+
+def parse_templates(lines: Iterable[str], name: str) -> list[Template]:
+    stripped = enumerate((line.strip() for line in lines), 1)
+    templates = [_parse(text, f"{name}:{number}") for number, text in stripped if text and text[0] != "#"]
+    if not templates:
+        raise InputError(f"{name}: the file is empty; it holds no template")
+    return templates
+
+
+def _parse(text: str, where: str) -> Template:
+    def refuse(cause: str) -> InputError:
+        return InputError(f"{where}: {text}: {cause}")
+
+    places, offsets = list[tuple[int, int]](), list[int]()
+    for row, column, offset, malformed in _MACRO.findall(text):
+        if malformed:
+            raise refuse("malformed; write %x[row,column] or %y[offset], with numbers of at most 7 digits")
+        if offset:
+            offsets.append(int(offset))
+        elif offsets:
+            raise refuse("every %x must come before the first %y")
+        elif int(column) < 0:
+            raise refuse("columns are numbered from 0")
+        else:
+            places.append((int(row), int(column)))
+    if not offsets:
+        hint = " (CRF++'s U lines need %y[0], and its B lines %y[-1]%y[0])" if text[0] in "UB" else ""
+        raise refuse(f"a template must end in %y[0]{hint}")
+    if any(a >= b for a, b in itertools.pairwise(offsets)):
+        raise refuse("the %y offsets must rise, and end in %y[0]")
+    if last := offsets[-1]:
+        regular = [*(f"%x[{row - last},{column}]" for row, column in places), *(f"%y[{o - last}]" for o in offsets)]
+        raise refuse(f"a template must end in %y[0]; regularised, this one is {''.join(regular)}")
+    return Template(text, where, tuple(places), tuple(offsets))
+
+
+def columns_read(templates: Iterable[Template]) -> list[int]:
+    return sorted({column for template in templates for _, column in template.places})

@@ -1,0 +1,22 @@
+"""Pocket CRF's two commands, on a small chunking sample."""
+
+from pathlib import Path
+
+from chainer_nlp.cli.main import parser
+from chainer_nlp.demos.corpus import command_line
+from chainer_nlp.demos.datasets import DATA
+
+
+def run(out: Path) -> None:
+    sample, model, result = DATA / "sample_chunking", out / "sample-crf.model", out / "sample-crf.result"
+    print("Chunking with the embedded SAMPLE, which is model-written and model-labelled.")
+    for command in [
+        ["learn", sample / "template", sample / "train.tsv", model],
+        ["test", model, sample / "test.tsv", result],
+        ["evaluate", result],
+        ["dump", model, "--top", "8"],
+    ]:
+        words = ["crf", *map(str, command)]
+        print(f"\n$ {command_line(*words)}")
+        args = parser().parse_args(words)
+        args.handler(args)

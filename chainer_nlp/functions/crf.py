@@ -1,0 +1,172 @@
+"""A chain CRF of any order, over a batch of sentences of any lengths, in any order.
+
+    score(y) = sum_t  scores[t, y_t] + sum_f table_f[y_(t + o) for o in offsets_f];    P(y) = exp(score(y)) / Z
+
+Every function here takes:
+
+    scores       one (n, L) array or Variable for each sentence; or one (N, L) for all, with `lengths`
+    transitions  tables that all positions share: an (L, L) array indexed [previous, current]; one with more
+                 axes for a higher order; a list of such; or a dict from offsets to tables, as {(-2, 0): table}
+    local        tables of each position: a dict from offsets to (n, L, ..., L) arrays, listed or joined as `scores` is
+
+A table acts only where all its offsets lie inside the sentence. A score of minus infinity forbids its labels.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import chainer
+import numpy as np
+
+from chainer_nlp.errors import InputError
+from chainer_nlp.functions.fused import FusedFunction, scaled
+from chainer_nlp.kernels.backend import Array, array_module, contiguous, to_host
+from chainer_nlp.kernels.crf.labelling import Labelling
+from chainer_nlp.kernels.crf.lattice import chain_for
+from chainer_nlp.kernels.crf.partition import Tables, log_partition, marginals
+from chainer_nlp.kernels.crf.search import best_labellings
+from chainer_nlp.text.sequences import check_ids, starts_from
+
+
+class CRFLoss(FusedFunction):
+    """-ln P(labels), from the flattened tables that `kernels.crf.lattice` describes."""
+
+    def __init__(self, labelling: Labelling, reduce: str, dtype: Any, inputs: Sequence[Any]) -> None:
+        if reduce not in ("sum", "mean", "no"):
+            raise InputError(f"reduce must be 'sum', 'mean' or 'no', not {reduce!r}")
+        self.labelling, self.reduce, self.dtype = labelling, reduce, dtype
+        self.with_gradients = self.needs_gradient(inputs)
+
+    def compute(self, *inputs: Array) -> Sequence[Array]:
+        self.tables, chain, starts = Tables(*inputs), self.labelling.chain, self.labelling.starts
+        self.expect_shapes(
+            scores=(inputs[0], (starts[-1], chain.labels)),
+            shared=(inputs[1], (chain.shared_width,)),
+            local=(inputs[2], (starts[-1], chain.local_width)),
+        )
+        xp, count = array_module(inputs[0]), len(starts) - 1
+        if self.reduce == "no":
+            return (self._run(None).astype(self.dtype),)
+        # Each sentence's weight is known already, so one pass gives the gradient too.
+        weight = 1 / count if self.reduce == "mean" else 1.0
+        losses = self._run(xp.full(count, weight) if self.with_gradients else None)
+        return (xp.asarray(losses.sum() * weight, self.dtype),)
+
+    def differentiate(self, d_loss: Array) -> Sequence[Array]:
+        if self.reduce == "no":
+            self._run(d_loss.astype(np.float64))
+            return self.gradients or ()
+        return scaled(self.gradients or (), d_loss)
+
+    def _run(self, weights: Array) -> Array:
+        log_z, self.gradients = log_partition(self.tables, self.labelling.chain, self.labelling.starts, weights)
+        if self.gradients is not None:
+            self.labelling.add_gradient(-weights, self.gradients)
+        return log_z - self.labelling.scores(self.tables)
+
+
+class _Batch:
+    """A caller's arguments, checked and flattened."""
+
+    def __init__(self, scores: Any, transitions: Any, local: Mapping[Any, Any] | None, lengths: Any) -> None:
+        if (lengths is None) != isinstance(scores, list | tuple):
+            raise InputError("give scores as a list with one array for each sentence, or as one array with lengths")
+        self.starts = starts_from(map(len, scores) if lengths is None else lengths)
+        if len(self.starts) == 1 or (np.diff(self.starts) < 0).any():
+            raise InputError("the batch is empty, or a length is negative")
+        scores = self._joined(scores, "scores")
+        if scores.ndim != 2 or not scores.shape[1] or scores.dtype not in (np.float32, np.float64):
+            raise InputError(f"scores must be float32 or float64, tokens by labels, not {scores.dtype} {scores.shape}")
+        (tokens, labels), xp = scores.shape, scores.xp
+        if isinstance(transitions, Mapping):
+            shared = list(transitions.items())
+        else:
+            tables = transitions if isinstance(transitions, list | tuple) else [transitions]
+            shared = [(tuple(range(1 - table.ndim, 1)), table) for table in tables if table is not None]
+        positional = [(offsets, self._joined(table, "local")) for offsets, table in (local or {}).items()]
+        self.chain = chain_for(labels, *[tuple(offsets for offsets, _ in kind) for kind in (shared, positional)])
+
+        def flattened(factors: list[Any], rows: tuple[int, ...]) -> Any:
+            for offsets, table in factors:
+                wanted = (*rows, *[labels] * len(offsets))
+                if table.shape != wanted or table.dtype != scores.dtype:
+                    found = f"{table.dtype} {table.shape}"
+                    raise InputError(f"the table for offsets {offsets} is {found}, not {scores.dtype} {wanted}")
+            flat = [chainer.functions.reshape(table, (*rows, labels ** len(offsets))) for offsets, table in factors]
+            if len(flat) > 1:
+                return chainer.functions.concat(flat, axis=len(rows))
+            return flat[0] if flat else chainer.as_variable(xp.empty((*rows, 0), scores.dtype))
+
+        self.inputs = scores, flattened(shared, ()), flattened(positional, (tokens,))
+        self.tables = Tables(*[contiguous(variable.array) for variable in self.inputs])
+
+    def _joined(self, arrays: Any, name: str) -> chainer.Variable:
+        if isinstance(arrays, list | tuple):
+            self.check_lengths(arrays, name)
+            return chainer.functions.concat(arrays, axis=0)
+        if len(arrays) != self.starts[-1]:
+            raise InputError(f"{name} has {len(arrays)} rows, but the lengths add up to {self.starts[-1]}")
+        return chainer.as_variable(arrays)
+
+    def check_lengths(self, arrays: Sequence[Any], name: str) -> None:
+        lengths = np.diff(self.starts).tolist()
+        if len(arrays) != len(lengths):
+            raise InputError(f"{name} has {len(arrays)} sentences, but scores has {len(lengths)}")
+        for number, (array, length) in enumerate(zip(arrays, lengths, strict=True)):
+            if len(array) != length:
+                raise InputError(f"sentence {number} has {length} tokens, but {len(array)} in {name}")
+
+    def labelling(self, labels: Any) -> Labelling:
+        if isinstance(labels, list | tuple):
+            self.check_lengths(labels, "labels")
+            flat = np.concatenate([np.empty(0, int), *(_on_host(row) for row in labels if len(row))])
+        else:
+            flat = _on_host(labels)
+        if flat.dtype.kind not in "iu" or flat.shape != (self.starts[-1],):
+            raise InputError(f"labels must be {self.starts[-1]} whole numbers, not {flat.dtype} {flat.shape}")
+        check_ids(flat, self.chain.labels)
+        return Labelling(self.chain, flat.astype(np.int64), self.starts)
+
+    def by_sentence(self, array: Array) -> list[Array]:
+        cuts = self.starts.tolist()
+        return [array[cuts[s] : cuts[s + 1]] for s in range(len(cuts) - 1)]
+
+
+def _on_host(labels: Any) -> np.ndarray:
+    return np.array(labels) if isinstance(labels, Sequence) else to_host(chainer.as_array(labels))
+
+
+def crf_log_likelihood(
+    scores: Any, labels: Any, transitions: Any = None, *, reduce: str, local: Any = None, lengths: Any = None
+) -> chainer.Variable:
+    """ln P(labels): the batch's "sum", its "mean" over sentences or, for `reduce="no"`, one for each sentence.
+
+    `labels` holds n label numbers for each sentence, listed or joined as `scores` is.
+    """
+    batch = _Batch(scores, transitions, local, lengths)
+    return -CRFLoss(batch.labelling(labels), reduce, batch.tables.scores.dtype, batch.inputs).apply(batch.inputs)[0]
+
+
+def crf_viterbi(scores: Any, transitions: Any = None, *, local: Any = None, lengths: Any = None) -> list[np.ndarray]:
+    """Each sentence's most probable labels."""
+    batch = _Batch(scores, transitions, local, lengths)
+    return batch.by_sentence(best_labellings(batch.tables, batch.chain, batch.starts).labels[0])
+
+
+def crf_nbest(
+    scores: Any, transitions: Any = None, *, n: int, local: Any = None, lengths: Any = None
+) -> list[list[tuple[np.ndarray, float]]]:
+    """For each sentence, its n most probable (labels, natural-log probability), best first; all, if there are fewer."""
+    batch = _Batch(scores, transitions, local, lengths)
+    best = best_labellings(batch.tables, batch.chain, batch.starts, n)
+    log_probs = best.scores - to_host(log_partition(batch.tables, batch.chain, batch.starts)[0])[:, None]
+    return [
+        list(zip(labels.T[:found], values[:found], strict=True))
+        for labels, values, found in zip(batch.by_sentence(best.labels.T), log_probs.tolist(), best.found, strict=True)
+    ]
+
+
+def crf_marginals(scores: Any, transitions: Any = None, *, local: Any = None, lengths: Any = None) -> list[Array]:
+    """For each sentence, an (n, L) array of each label's probability at each token."""
+    batch = _Batch(scores, transitions, local, lengths)
+    return batch.by_sentence(marginals(batch.tables, batch.chain, batch.starts)[1])

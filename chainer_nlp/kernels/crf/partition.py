@@ -1,0 +1,106 @@
+"""ln Z = ln sum_y exp(score(y)) for each sentence, and its gradient, which is the marginals."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from chainer_nlp.kernels import buffers
+from chainer_nlp.kernels.backend import Array, array_module, tuned_form_of
+from chainer_nlp.kernels.crf import logspace, scaled
+from chainer_nlp.kernels.crf.lattice import IMPOSSIBLE, Chain
+from chainer_nlp.kernels.threads import parts_for, split_evenly
+
+
+class Tables(NamedTuple):
+    """The arrays that score a batch (see `lattice`), or their gradients."""
+
+    scores: Array
+    shared: Array
+    local: Array
+
+
+def _shared_gradient(chain: Chain, counts: Array) -> Array:
+    """From the edges' expected counts, (k + 1, M, L, L), to those of the shared tables' entries."""
+    xp = array_module(counts)
+    gradient = xp.zeros(chain.shared_width)
+    for picks, offsets in zip(chain.picks, chain.shared, strict=False):
+        gradient += xp.bincount(xp.asarray(picks).ravel(), counts[-offsets[0] :].sum(axis=0).ravel(), len(gradient))
+    return gradient
+
+
+def _log_sum_exp(x: Array, axis: int) -> Array:
+    xp, top = array_module(x), x.max(axis=axis, keepdims=True)
+    return (top + xp.log(xp.exp(x - top).sum(axis=axis, keepdims=True))).squeeze(axis)
+
+
+def _plain_log_partition(
+    tables: Tables, chain: Chain, starts: np.ndarray, weights: Array = None
+) -> tuple[Array, Tables | None]:
+    xp, L, M = array_module(tables.scores), chain.labels, chain.runs
+    scores, shared, local = (xp.maximum(table.astype(np.float64), IMPOSSIBLE) for table in tables)
+    picks, lengths = xp.asarray(chain.picks), np.diff(starts)
+    steps = [(s := np.flatnonzero(lengths > t), starts[s] + t) for t in range(lengths.max())]
+
+    def paths(t: int, alpha: Array, rows: Array) -> Array:
+        """(sentences, m, a, y): everything up to and including each edge."""
+        total = alpha.reshape(-1, L, M).swapaxes(1, 2)[..., None] + scores[rows][:, None, None]
+        for f, offsets in enumerate(chain.factors):
+            if t + offsets[0] >= 0:
+                total += shared[picks[f]] if f < len(chain.shared) else local[rows][:, picks[f]]
+        return total
+
+    alpha, earlier = xp.full((len(lengths), M * L), IMPOSSIBLE), xp.empty((len(scores), M * L))
+    alpha[:, 0] = 0
+    for t, step in enumerate(steps):
+        s, rows = map(xp.asarray, step)
+        earlier[rows] = alpha[s]
+        alpha[s] = _log_sum_exp(paths(t, alpha[s], rows), 2).reshape(len(s), -1)
+    log_z = _log_sum_exp(alpha, 1)
+    if weights is None:
+        return log_z, None
+
+    gamma, counts = xp.exp(alpha - log_z[:, None]) * weights[:, None], xp.zeros((chain.order + 1, M, L, L))
+    d_scores, d_local = xp.zeros_like(scores), xp.zeros_like(local)
+    for t, step in reversed(list(enumerate(steps))):
+        s, rows = map(xp.asarray, step)
+        total = paths(t, earlier[rows], rows)
+        flows = gamma[s].reshape(-1, M, 1, L) * xp.exp(total - _log_sum_exp(total, 2)[:, :, None])
+        gamma[s], d_scores[rows] = flows.sum(axis=3).swapaxes(1, 2).reshape(len(s), -1), flows.sum(axis=(1, 2))
+        counts[min(t, chain.order)] += flows.sum(axis=0)
+        for f, offsets in enumerate(chain.local, len(chain.shared)):
+            if t + offsets[0] >= 0:
+                xp.add.at(d_local, (rows[:, None, None, None], picks[f]), flows)
+    gradients = d_scores, _shared_gradient(chain, counts), d_local
+    return log_z, Tables(*[gradient.astype(tables.scores.dtype) for gradient in gradients])
+
+
+@tuned_form_of(_plain_log_partition)
+def log_partition(
+    tables: Tables, chain: Chain, starts: np.ndarray, weights: Array = None
+) -> tuple[Array, Tables | None]:
+    """Each sentence's ln Z in float64 and, given float64 `weights`, the gradient of their weighted sum."""
+    given, edges, log_z = tables.scores.dtype, chain.shared_edges(tables.shared), np.empty(len(starts) - 1)
+    real_edges = edges[..., : chain.labels]
+    exponent = np.inf if chain.local else (chain.order + 1) * np.ptp(real_edges, axis=(1, 2, 3)).max()
+    dtype = given if exponent <= scaled.SAFE_EXPONENT[given] else edges.dtype
+    scores, d_scores = tables.scores.astype(dtype, copy=False), buffers.empty(tables.scores.shape, dtype)
+    d_local = buffers.zeros(tables.local.shape, dtype)
+    bounds = split_evenly(starts, parts_for(len(scores) * (2000 + 8 * edges[0].size), len(log_z)))
+    factors = np.empty(0) if weights is None else weights
+    if exponent <= scaled.SAFE_EXPONENT[dtype]:
+        counts = scaled.forward_backward(chain, scores, real_edges, starts, bounds, factors, log_z, d_scores)
+    else:
+        local = tables.local.astype(dtype, copy=False)
+        counts = logspace.forward_backward(
+            chain, scores, edges, local, starts, bounds, factors, log_z, d_scores, d_local
+        )
+    if weights is None:
+        return log_z, None
+    gradients = d_scores, _shared_gradient(chain, counts), d_local
+    return log_z, Tables(*[gradient.astype(given, copy=False) for gradient in gradients])
+
+
+def marginals(tables: Tables, chain: Chain, starts: np.ndarray) -> tuple[Array, Array]:
+    """Each sentence's ln Z, and the (N, L) probabilities of each label at each token."""
+    log_z, gradients = log_partition(tables, chain, starts, array_module(tables.scores).ones(len(starts) - 1))
+    return log_z, gradients and gradients.scores

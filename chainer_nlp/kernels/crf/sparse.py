@@ -1,0 +1,150 @@
+"""From sparse observations and one flat vector of weights to a CRF's tables, and back.
+
+table[row, column of feature f] = sum of  value * w[f]  over the row's observations and their features f
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from chainer_nlp.kernels import buffers
+from chainer_nlp.kernels.backend import Array
+from chainer_nlp.kernels.compiler import helper, inline, kernel
+from chainer_nlp.kernels.simd import lanes, load, splat, store, zero_row
+from chainer_nlp.kernels.threads import parallel_kernel, parts_for, split_evenly
+
+
+class Matrix(NamedTuple):
+    """Row r holds `ids[starts[r]:starts[r + 1]]`, with those `values`; no values means that all are 1."""
+
+    starts: np.ndarray
+    ids: np.ndarray  # uint32
+    values: np.ndarray
+
+
+class Features(NamedTuple):
+    """Observation o owns weights `first[o]` to `first[o + 1]`.
+
+    Weight f belongs in table column `columns[f]`. With no `columns`, an observation has a weight for every tuple of
+    labels, and they belong in adjacent columns from `bases[o]` on.
+    """
+
+    first: np.ndarray
+    bases: np.ndarray
+    columns: np.ndarray  # uint32, rising within each observation
+
+
+class Transposed(NamedTuple):
+    """Row u of `matrix` lists the rows in which observation `used[u]` occurs."""
+
+    used: np.ndarray
+    matrix: Matrix
+
+
+def transposed(matrix: Matrix, observations: int) -> Transposed:
+    counts = np.bincount(matrix.ids, minlength=observations)
+    used, ends = np.flatnonzero(counts), counts.cumsum()
+    result = Matrix(np.r_[0, ends[used]], np.empty_like(matrix.ids), np.empty_like(matrix.values))
+    _transpose(matrix, ends - counts, result)
+    return Transposed(used, result)
+
+
+@kernel
+def _transpose(matrix: Matrix, places: Array, result: Matrix) -> None:
+    for row in range(len(matrix.starts) - 1):
+        for e in range(matrix.starts[row], matrix.starts[row + 1]):
+            place = places[matrix.ids[e]]
+            places[matrix.ids[e]] += 1
+            result.ids[place] = row
+            if len(matrix.values):
+                result.values[place] = matrix.values[e]
+
+
+@inline
+def value_of(matrix: Matrix, entry: int) -> float:
+    return matrix.values[entry] if len(matrix.values) else np.float32(1)
+
+
+def table(matrix: Matrix, features: Features, w: np.ndarray, width: int) -> np.ndarray:
+    """(rows, width), in the type of w."""
+    out = buffers.empty((len(matrix.starts) - 1, width), w.dtype)
+    if width:
+        parts = parts_for(len(matrix.ids) * (100 + 4 * width))
+        _table(parts, split_evenly(matrix.starts, parts), matrix, features, w, out)
+    return out
+
+
+@parallel_kernel
+def _table(part: int, parts: int, bounds: Array, matrix: Matrix, features: Features, w: Array, out: Array) -> None:
+    fill_rows(matrix, bounds[part], features, w, out[bounds[part] : bounds[part + 1]])
+
+
+@helper
+def fill_rows(matrix: Matrix, first_row: int, features: Features, w: Array, out: Array) -> None:
+    first, width = features.first, out.shape[1]
+    for r in range(len(out)):
+        row, low, high = out[r], matrix.starts[first_row + r], matrix.starts[first_row + r + 1]
+        whole = not len(features.columns)
+        for j in range(0, width if whole else 0, lanes(w)):  # the usual case, summed in registers
+            total = splat(w, 0)
+            for e in range(low, high):
+                weights = w[first[matrix.ids[e]] : first[matrix.ids[e] + 1]]
+                whole &= len(weights) == width
+                total += value_of(matrix, e) * load(weights, j)
+            store(row, j, total)
+            if not whole:
+                break
+        if whole:
+            continue
+        zero_row(row)
+        for e in range(low, high):
+            o, value = matrix.ids[e], value_of(matrix, e)
+            weights = w[first[o] : first[o + 1]]
+            if len(features.columns):
+                columns = features.columns[first[o] :]
+                for f in range(len(weights)):
+                    row[columns[f]] += value * weights[f]
+            else:
+                target = row[features.bases[o] : features.bases[o] + len(weights)]
+                for j in range(0, len(weights), lanes(w)):
+                    store(target, j, load(target, j) + value * load(weights, j))
+
+
+def add_gradient(occurrences: Transposed, features: Features, d_table: np.ndarray, gradient: np.ndarray) -> None:
+    """Each weight gathers from the rows where it acts, so that threads share no sum."""
+    used, matrix = occurrences
+    if len(used):
+        parts = parts_for(len(matrix.ids) * (100 + 4 * d_table.shape[1]))
+        # Reaching an observation's weights costs about as much as several occurrences.
+        bounds = split_evenly(matrix.starts + 6 * np.arange(len(matrix.starts)), parts)
+        _gather(parts, bounds, used, matrix, features, d_table, np.empty((parts, 64), d_table.dtype), gradient)
+
+
+@parallel_kernel
+def _gather(
+    part: int, parts: int, bounds: Array, used: Array, matrix: Matrix, features: Features,
+    d_table: Array, scratch: Array, gradient: Array,
+) -> None:  # fmt: skip
+    sums = scratch[part]
+    for u in range(bounds[part], bounds[part + 1]):
+        o = used[u]
+        target = gradient[features.first[o] : features.first[o + 1]]
+        if not len(features.columns):
+            for j in range(0, len(target), lanes(target)):
+                store(target, j, load(target, j) + _column_sums(matrix, u, d_table, features.bases[o] + j))
+            continue
+        columns, summed_from = features.columns[features.first[o] :], -lanes(target)
+        for f in range(len(target)):
+            if columns[f] >= summed_from + lanes(target):
+                summed_from = np.int64(columns[f])
+                store(sums, 0, _column_sums(matrix, u, d_table, summed_from))
+            target[f] += sums[columns[f] - summed_from]
+
+
+@inline
+def _column_sums(matrix: Matrix, u: int, d_table: Array, column: int) -> Array:
+    """One vector of columns, summed over the rows in which the u-th observation occurs."""
+    total = splat(d_table, 0)
+    for e in range(matrix.starts[u], matrix.starts[u + 1]):
+        total += value_of(matrix, e) * load(d_table[matrix.ids[e]], column)
+    return total

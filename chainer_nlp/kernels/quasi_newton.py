@@ -1,0 +1,137 @@
+"""The passes over memory that L-BFGS and OWL-QN make: three an iteration, however deep the history.
+
+They minimise  f(x) + l2 |x|^2 / 2 + l1 |x|_1.  g is the gradient of all but the L1 term, and p the
+pseudo-gradient: the subgradient of everything that lies nearest to zero. `history` (2m, P) holds steps s in even
+rows and changes of gradient y in odd rows. Sums run in vectors over short stretches, and in float64 across them.
+"""
+
+import numpy as np
+
+from chainer_nlp.kernels.backend import Array
+from chainer_nlp.kernels.compiler import inline
+from chainer_nlp.kernels.simd import lanes, load, maximum, splat, store, sum_lanes, where_positive
+from chainer_nlp.kernels.threads import parallel_kernel, parts_for, share
+from chainer_nlp.kernels.views import stack_space
+
+_STRETCH = 1024
+
+
+@inline
+def _pseudo_gradient(x: Array, g: Array, l1: float) -> Array:
+    at_zero = maximum(g - l1, 0) - maximum(0 - g - l1, 0)
+    return where_positive(x, g + l1, where_positive(0 - x, g - l1, at_zero))
+
+
+@inline
+def _magnitude(x: Array) -> Array:
+    return maximum(x, 0 - x)
+
+
+def _parts(x: np.ndarray) -> int:
+    return parts_for(100 * len(x))
+
+
+def combine(history: Array, rows: Array, amounts: Array, own: float, x: Array, g: Array, l1: float, out: int) -> None:
+    """The direction: `history[out] = own * p + amounts @ history[rows]`."""
+    _combine(_parts(x), history, rows, amounts, own, x, g, l1, out)
+
+
+@parallel_kernel
+def _combine(
+    part: int,
+    parts: int,
+    history: Array,
+    rows: Array,
+    amounts: Array,
+    own: float,
+    x: Array,
+    g: Array,
+    l1: float,
+    out: int,
+) -> None:
+    low, high = share(len(x), part, parts)
+    for j in range(low, high, lanes(x)):
+        total = own * (_pseudo_gradient(load(x, j), load(g, j), l1) if l1 else load(g, j))
+        for i in range(len(rows)):
+            total += amounts[i] * load(history[rows[i]], j)
+        store(history[out, :high], j, total)
+
+
+def step(
+    x: Array, g: Array, direction: Array, length: float, l1: float, l2: float, x_new: Array, g_new: Array
+) -> Array:
+    """Move from x, never across zero under L1, and start `g_new` at the L2 term's gradient.
+
+    Returns |x_new|^2, |x_new|_1, and the decrease that p predicts: p . (x_new - x).
+    """
+    sums = np.zeros((_parts(x), 16))
+    _step(len(sums), x, g, direction, length, l1, l2, x_new, g_new, sums)
+    return sums.sum(axis=0)[:3]
+
+
+@parallel_kernel
+def _step(
+    part: int, parts: int, x: Array, g: Array, direction: Array, length: float, l1: float, l2: float,
+    x_new: Array, g_new: Array, sums: Array,
+) -> None:  # fmt: skip
+    low, high = share(len(x), part, parts)
+    for start in range(low, high, _STRETCH):
+        squares = magnitudes = change = splat(x, 0)
+        for j in range(start, min(start + _STRETCH, high), lanes(x)):
+            old, p = load(x[:high], j), load(g[:high], j)
+            new = old + length * load(direction[:high], j)
+            if l1:
+                p = _pseudo_gradient(old, p, l1)
+                side = where_positive(_magnitude(old), old, 0 - p)
+                new = where_positive(
+                    side, maximum(new, 0), where_positive(0 - side, 0 - maximum(0 - new, 0), splat(x, 0))
+                )
+            store(x_new[:high], j, new)
+            store(g_new[:high], j, new * l2)
+            squares += new * new
+            magnitudes += _magnitude(new)
+            change += p * (new - old)
+        sums[part, 0] += sum_lanes(squares)
+        sums[part, 1] += sum_lanes(magnitudes)
+        sums[part, 2] += sum_lanes(change)
+
+
+def record(history: Array, rows: Array, out: int, x: Array, x_new: Array, g: Array, g_new: Array, l1: float) -> Array:
+    """Store s and y in rows `out` and `out + 1`, which must be among `rows`.
+
+    Returns (2, 2m + 1): the products of the new y, and of the new p, with those rows; the last is p . p.
+    """
+    sums = np.zeros((_parts(x), 2, len(history) + 16))
+    _record(len(sums), history, rows, out, x, x_new, g, g_new, l1, sums)
+    return sums.sum(axis=0)[:, : len(history) + 1]
+
+
+@parallel_kernel
+def _record(
+    part: int, parts: int, history: Array, rows: Array, out: int, x: Array, x_new: Array, g: Array, g_new: Array,
+    l1: float, sums: Array,
+) -> None:  # fmt: skip
+    low, high = share(len(x), part, parts)
+    p = stack_space(x)
+    for start in range(low, high, _STRETCH):
+        stop = min(start + _STRETCH, high)
+        s, y, squares = history[out, start:stop], history[out + 1, start:stop], splat(x, 0)
+        for j in range(0, len(s), lanes(x)):
+            old, new, slope = load(x[start:stop], j), load(x_new[start:stop], j), load(g_new[start:stop], j)
+            change = slope - load(g[start:stop], j)
+            if l1:  # weights that stay at zero say nothing of the curvature along the others
+                change = where_positive(_magnitude(old) + _magnitude(new), change, splat(x, 0))
+                slope = _pseudo_gradient(new, slope, l1)
+            store(s, j, new - old)
+            store(y, j, change)
+            store(p, j, slope)
+            squares += slope * slope
+        sums[part, 1, len(history)] += sum_lanes(squares)
+        for row in rows:
+            with_y = with_p = splat(x, 0)
+            for j in range(0, len(s), lanes(x)):
+                other = load(history[row, start:stop], j)
+                with_y += other * load(y, j)
+                with_p += other * load(p, j)
+            sums[part, 0, row] += sum_lanes(with_y)
+            sums[part, 1, row] += sum_lanes(with_p)

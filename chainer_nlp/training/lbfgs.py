@@ -1,0 +1,120 @@
+"""L-BFGS, which under an L1 penalty becomes OWL-QN (Andrew and Gao, 2007).
+
+The two-loop recursion runs on products between the history's vectors, not on the vectors themselves, so that
+memory is crossed only a few times an iteration. Pocket CRF's conventions hold: every evaluation counts as an
+iteration, and the run ends when the objective's relative change is below `tolerance` three times in a row.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from chainer_nlp.errors import InputError
+from chainer_nlp.kernels import quasi_newton
+from chainer_nlp.store.scratch import Scratch
+
+_SUFFICIENT_DECREASE = 1e-4
+_MOST_TRIALS = 20
+_SMALL_GRADIENT = 1e-7
+
+
+class Evaluation(NamedTuple):
+    number: int
+    objective: float
+    change: float  # relative to the evaluation before
+    point: np.ndarray
+
+
+def vectors_needed(depth: int) -> int:
+    return 4 + 2 * depth
+
+
+class LBFGS:
+    """Minimises `f(x) + l2 |x|^2 / 2 + l1 |x|_1` from x = 0. `f(x, g)` returns f, and adds its gradient to g."""
+
+    def __init__(
+        self,
+        f: Callable[[np.ndarray, np.ndarray], float],
+        size: int,
+        dtype: Any,
+        l1: float,
+        l2: float,
+        depth: int,
+        scratch: Scratch,
+    ) -> None:
+        self.f, self.l1, self.l2, self.depth = f, float(l1), float(l2), depth
+        self.x, self.x_new, self.g, self.g_new = (scratch.zeros((size,), dtype) for _ in range(4))
+        self.history = scratch.zeros((2 * depth, size), dtype)
+        self.pairs: list[int] = []  # the row of each pair's s, oldest first; its y is in the next row
+        self.products = np.zeros((2 * depth, 2 * depth))  # [row, y's row]
+        self.with_p = np.zeros(2 * depth + 1)
+
+    def run(self, tolerance: float, limit: int, report: Callable[[Evaluation], None]) -> np.ndarray:
+        """Return the best point that was evaluated."""
+        previous, calm = math.inf, 0
+        for number, (objective, point) in enumerate(self._evaluations()):
+            change = abs(previous - objective) / previous if 0 < previous < math.inf else 1.0
+            report(Evaluation(number, objective, change, point))
+            previous, calm = objective, calm + 1 if change < tolerance else 0
+            if calm == 3 or number + 1 == limit:
+                break
+        return self.x
+
+    def _evaluations(self) -> Iterator[tuple[float, np.ndarray]]:
+        """Each objective and its point. By the time that it is yielded, a point that is accepted is `self.x`."""
+        best, squares = self.f(self.x, self.g), 0.0
+        self.with_p = quasi_newton.record(self.history, np.arange(0), 0, self.x, self.x, self.g, self.g, self.l1)[1]
+        if not math.isfinite(best + self.with_p[-1]):
+            raise InputError("the objective or its gradient is not finite; scale the real values down")
+        yield best, self.x
+        while self.with_p[-1] > _SMALL_GRADIENT**2 * max(1, squares):
+            row, length = self._new_direction(), 1.0
+            for _ in range(_MOST_TRIALS):
+                squares_new, magnitudes, predicted = quasi_newton.step(
+                    self.x, self.g, self.history[row], length, self.l1, self.l2, self.x_new, self.g_new
+                )
+                if best + predicted == best:  # any gain would be lost in rounding
+                    break
+                objective = self.f(self.x_new, self.g_new) + self.l2 * squares_new / 2 + self.l1 * magnitudes
+                if objective < best + _SUFFICIENT_DECREASE * min(predicted, 0):
+                    best, squares, length = objective, squares_new, 0
+                    self._accept(row)
+                    yield objective, self.x
+                    break
+                yield objective, self.x_new
+                lowest = -predicted / (2 * (objective - best - predicted))  # of the parabola through what is known
+                length *= min(lowest, 0.5) if lowest > 0.1 else 0.1
+            if length:  # no step was good: try straight downhill, unless this was that
+                if not self.had_history:
+                    return
+                self.pairs = []
+
+    def _new_direction(self) -> int:
+        """Compute -H p into a free row of the history, or else over the oldest step, and return that row."""
+        s = np.array(self.pairs, np.int64)
+        sy, yy = self.products[np.ix_(s, s + 1)], self.products[np.ix_(s + 1, s + 1)]
+        scale = sy[-1, -1] / yy[-1, -1] if len(s) else 1 / math.sqrt(self.with_p[-1])
+        first, second = np.zeros((2, len(s)))
+        for i in reversed(range(len(s))):
+            first[i] = (self.with_p[s[i]] - sy[i] @ first) / sy[i, i]
+        for i in range(len(s)):
+            second[i] = first[i] - (scale * (self.with_p[s[i] + 1] - yy[i] @ first) + second @ sy[:, i]) / sy[i, i]
+        self.had_history = bool(self.pairs)
+        row = self.pairs.pop(0) if len(s) == self.depth else min(set(range(0, 2 * self.depth, 2)) - set(self.pairs))
+        rows, amounts = np.r_[s, s + 1], np.r_[-second, scale * first]
+        quasi_newton.combine(self.history, rows, amounts, -scale, self.x, self.g, self.l1, row)
+        return row
+
+    def _accept(self, row: int) -> None:
+        s = np.array([*self.pairs, row])
+        rows = np.r_[s, s + 1]
+        with_y, self.with_p = quasi_newton.record(
+            self.history, rows, row, self.x, self.x_new, self.g, self.g_new, self.l1
+        )
+        self.products[row : row + 2] = 0
+        self.products[:, row + 1] = self.products[row + 1] = with_y[:-1]
+        if with_y[row] > 0:
+            self.pairs.append(row)
+        self.x, self.x_new, self.g, self.g_new = self.x_new, self.x, self.g_new, self.g
