@@ -7,9 +7,8 @@ import numpy as np
 
 from chainer_nlp.crf.templates import Template
 from chainer_nlp.errors import InputError
-from chainer_nlp.kernels.crf import observe, sparse
+from chainer_nlp.kernels.crf import observe
 from chainer_nlp.kernels.crf.lattice import chain_for
-from chainer_nlp.kernels.crf.partition import Tables
 from chainer_nlp.kernels.crf.sparse import Features, Matrix
 from chainer_nlp.kernels.threads import parts_for, split_evenly
 from chainer_nlp.text.batches import runs_of_tokens
@@ -116,8 +115,9 @@ class Observations:
         observe.observe(parts, split_evenly(cells.starts, parts), rules, *cells, self.table, learn, scratch, out)
         return out if learn else observe.drop_absent(out)
 
-    def tables(self, block: Block, features: Features, w: np.ndarray) -> Tables:
-        scores, shared, local = (
-            sparse.table(matrix, features, w, width) for matrix, width in zip(block.matrices, self.widths, strict=True)
-        )
-        return Tables(scores, shared[0], local)
+    def origin(self, features: Features) -> int:
+        """Where evenly spaced rows of per-token weights begin (see `sparse.table`), or -1 if they are not so."""
+        shared = np.isin(self.keys[: len(self.templates), 0], self.rules[SHARED].numbers).sum()  # they are seen first
+        is_even = not len(features.columns) and (np.diff(features.first[shared:]) == self.chain.labels).all()
+        origin = int(features.first[shared] - shared * self.chain.labels)
+        return origin if is_even and not self.chain.local else -1

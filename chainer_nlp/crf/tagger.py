@@ -1,5 +1,6 @@
 """The template tagger that users load. It calls the kernels directly, so that tagging need not import Chainer."""
 
+import functools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
@@ -11,12 +12,14 @@ from chainer_nlp.crf.features import only, owners_and_columns
 from chainer_nlp.crf.items import Items
 from chainer_nlp.crf.measures import compare
 from chainer_nlp.crf.observations import Block, Cells, Observations
+from chainer_nlp.crf.scorer import Scorer
 from chainer_nlp.crf.templates import columns_read, parse_templates
 from chainer_nlp.errors import InputError
 from chainer_nlp.kernels.crf import partition
 from chainer_nlp.kernels.crf.search import Best, best_labellings
 from chainer_nlp.kernels.crf.sparse import Features
 from chainer_nlp.store.model_file import PathLike, StoredModel, write_model
+from chainer_nlp.store.scratch import Scratch
 
 _BLOCK_ENTRIES = 1 << 18
 
@@ -75,7 +78,7 @@ class Tagger:
             raise InputError(f"{table.where(0)}: {available} column(s), but the templates read column {columns[-1]}")
         cells = Cells(self.items.cells_of(table, columns), table.width, table.starts)
         for block in self.observations.blocks(cells, _BLOCK_ENTRIES, self.w.dtype):
-            tables = self.observations.tables(block, self.features, self.w)
+            tables = self._scorer.tables(block)
             tables = partition.Tables(*[array.astype(np.float64, copy=False) for array in tables])
             best = best_labellings(tables, chain, block.starts, n)
             if not best.found.all():
@@ -101,6 +104,10 @@ class Tagger:
         for done in self.tag_columns(table, n, **wanted):
             starts = done.block.starts.tolist()
             yield from ((done, s, slice(starts[s], starts[s + 1])) for s in range(len(starts) - 1))
+
+    @functools.cached_property
+    def _scorer(self) -> Scorer:
+        return Scorer(self.observations, self.features, self.w, Scratch())
 
     def _names(self, ids: np.ndarray) -> list[str]:
         return list(map(self.labels.__getitem__, ids.tolist()))

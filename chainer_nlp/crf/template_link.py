@@ -6,6 +6,7 @@ import chainer
 import numpy as np
 
 from chainer_nlp.crf.observations import Block, Observations
+from chainer_nlp.crf.scorer import Scorer
 from chainer_nlp.functions.crf import CRFLoss
 from chainer_nlp.functions.fused import FusedFunction
 from chainer_nlp.kernels.backend import Array
@@ -30,31 +31,37 @@ class Example:
 class TemplateCRF(chainer.Link):
     """One parameter, `w`, holds every feature's weight."""
 
-    def __init__(self, observations: Observations, features: sparse.Features, w: np.ndarray) -> None:
+    def __init__(self, observations: Observations, features: sparse.Features, w: np.ndarray, scratch: Scratch) -> None:
         super().__init__()
-        self.observations, self.features = observations, features
+        self.features, self.scorer = features, Scorer(observations, features, w, scratch)
         with self.init_scope():
             self.w = chainer.Parameter(w)
         self.cleargrads()
 
-    def forward(self, example: Example, into: np.ndarray | None = None) -> chainer.Variable:
-        """-ln P(labels), summed in float64. Backward adds the gradient to `into`, if given, in place of `w.grad`."""
-        tables = ObservedTables(self, example, into).apply((self.w,))
-        return CRFLoss(example.labelling, "sum", np.float64, tables).apply(tables)[0]
+    def forward(self, example: Example) -> chainer.Variable:
+        """-ln P(labels), summed in float64."""
+        self.scorer.use(self.w.array)
+        return self._loss(example, None)
 
     def loss_and_gradient(self, examples: Sequence[Example], w: np.ndarray, gradient: np.ndarray) -> float:
+        """The loss at w. Its gradient is added straight to `gradient`, since a fresh one for each block costs dearly."""
         self.w.array, total = w, 0.0
+        self.scorer.use(w)
         with chainer.force_backprop_mode():
             for example in examples:
-                loss = self(example, into=gradient)
+                loss = self._loss(example, gradient)
                 loss.backward()
                 total += float(loss.array)
                 del loss  # frees this block's tables for the next to use
         return total
 
+    def _loss(self, example: Example, into: np.ndarray | None) -> chainer.Variable:
+        tables = ObservedTables(self, example, into).apply((self.w,))
+        return CRFLoss(example.labelling, "sum", np.float64, tables).apply(tables)[0]
+
 
 class ObservedTables(FusedFunction):
-    """From the weights to a block's per-token, shared and local tables."""
+    """From the weights, which the link's scorer has been given, to a block's per-token, shared and local tables."""
 
     def __init__(self, link: TemplateCRF, example: Example, into: np.ndarray | None) -> None:
         self.link, self.example, self.into = link, example, into
@@ -62,7 +69,7 @@ class ObservedTables(FusedFunction):
     def compute(self, w: Array) -> Sequence[Array]:
         shape = (self.link.features.first[-1],)
         self.expect_shapes(w=(w, shape), into=(w if self.into is None else self.into, shape))
-        return self.link.observations.tables(self.example.block, self.link.features, w)
+        return self.link.scorer.tables(self.example.block)
 
     def differentiate(self, *d_tables: Array) -> Sequence[Array]:
         gradient = np.zeros_like(self.link.w.array) if self.into is None else self.into

@@ -39,7 +39,7 @@ class Trainers:
             self.say(f"iter: {now.number}{active} diff: {now.change:f} obj: {now.objective:f}")
 
         size, options = int(features.first[-1]), self.options
-        link = TemplateCRF(self.observations, features, np.zeros(size, self.dtype))
+        link = TemplateCRF(self.observations, features, np.zeros(size, self.dtype), self.scratch)
         objective = functools.partial(link.loss_and_gradient, self._examples)
         optimizer = LBFGS(objective, size, self.dtype, l1, l2, options.depth, self.scratch)
         return optimizer.run(options.tolerance, options.iterations, report)
@@ -53,14 +53,14 @@ class Trainers:
             np.array([shapes.index(t.offsets) for t in templates])[self.observations.keys[:, 0]], offsets
         )
         state = online.State(*self.scratch.zeros((3, int(features.first[-1])), np.float64))
-        steps, errors = 0, 1
+        origin, steps, errors = self.observations.origin(features), 0, 1
         for number in range(self.options.iterations):
             changing, errors = errors > 0, 0  # after a faultless pass, every later one would be the same
             for block in self.blocks:
                 if changing:
                     truth = self.labels[block.tokens]
                     errors += online.train_on(
-                        block.matrices, block.starts, truth, chain, features, sight, state, steps, cap
+                        block.matrices, block.starts, truth, chain, features, origin, sight, state, steps, cap
                     )
                 steps += len(block.starts) - 1
             self.say(f"iter: {number} err: {errors / len(self.labels):f}")

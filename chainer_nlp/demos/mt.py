@@ -16,7 +16,6 @@ log = logging.getLogger(__name__)
 
 TRAINING_PAIRS = 10_000
 SETTINGS = {"arch": "encdec", "vocab": 2000, "embed": 100, "hidden": 100, "epochs": 30, "optimizer": "sgd"}
-SAMPLE_BATCH = 16  # about as many steps an epoch as the corpus has with 64
 
 
 def _table(name: str) -> list[dict[str, str]]:
@@ -41,9 +40,8 @@ def run(out: Path, sample: bool = False, **options: Any) -> None:
 
     log.info("Japanese to English on %s.", corpus.name)
     sources, targets = zip(*pairs, strict=True)
-    settings = {**SETTINGS, **({"batch_size": SAMPLE_BATCH} if corpus.is_sample else {}), **options}
     dev = corpus.lines("dev.ja"), corpus.lines("dev.en")
-    translator = train_translator(sources, targets, dev=dev, on_epoch=probe, **settings)
+    translator = train_translator(sources, targets, dev=dev, on_epoch=probe, **SETTINGS | options)
     translator.save(model_path)
     plot_history(translator.history, f"The article's encoder-decoder on {corpus.name}", picture)
 

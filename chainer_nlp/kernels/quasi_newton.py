@@ -7,11 +7,22 @@ rows and changes of gradient y in odd rows. Sums run in vectors over short stret
 
 import numpy as np
 
+from chainer_nlp.kernels import buffers
 from chainer_nlp.kernels.backend import Array
 from chainer_nlp.kernels.compiler import inline
-from chainer_nlp.kernels.simd import lanes, load, maximum, splat, store, sum_lanes, where_positive
+from chainer_nlp.kernels.simd import (
+    VECTOR_BYTES,
+    lanes,
+    load,
+    load_some,
+    maximum,
+    splat,
+    store,
+    sum_lanes,
+    where_positive,
+    zero_row,
+)
 from chainer_nlp.kernels.threads import parallel_kernel, parts_for, share
-from chainer_nlp.kernels.views import stack_space
 
 _STRETCH = 1024
 
@@ -102,36 +113,35 @@ def record(history: Array, rows: Array, out: int, x: Array, x_new: Array, g: Arr
     Returns (2, 2m + 1): the products of the new y, and of the new p, with those rows; the last is p . p.
     """
     sums = np.zeros((_parts(x), 2, len(history) + 16))
-    _record(len(sums), history, rows, out, x, x_new, g, g_new, l1, sums)
+    recent = buffers.zeros((len(sums), 2, len(history) + 256, VECTOR_BYTES // x.itemsize), x.dtype)
+    _record(len(sums), history, rows, out, x, x_new, g, g_new, l1, recent, sums)
     return sums.sum(axis=0)[:, : len(history) + 1]
 
 
 @parallel_kernel
 def _record(
     part: int, parts: int, history: Array, rows: Array, out: int, x: Array, x_new: Array, g: Array, g_new: Array,
-    l1: float, sums: Array,
+    l1: float, recent: Array, sums: Array,
 ) -> None:  # fmt: skip
     low, high = share(len(x), part, parts)
-    p = stack_space(x)
+    with_y, with_p = recent[part, 0], recent[part, 1]
     for start in range(low, high, _STRETCH):
-        stop = min(start + _STRETCH, high)
-        s, y, squares = history[out, start:stop], history[out + 1, start:stop], splat(x, 0)
-        for j in range(0, len(s), lanes(x)):
-            old, new, slope = load(x[start:stop], j), load(x_new[start:stop], j), load(g_new[start:stop], j)
-            change = slope - load(g[start:stop], j)
+        squares = splat(x, 0)
+        for j in range(start, min(start + _STRETCH, high), lanes(x)):
+            old, new, p = load(x[:high], j), load(x_new[:high], j), load(g_new[:high], j)
+            y = p - load(g[:high], j)
             if l1:  # weights that stay at zero say nothing of the curvature along the others
-                change = where_positive(_magnitude(old) + _magnitude(new), change, splat(x, 0))
-                slope = _pseudo_gradient(new, slope, l1)
-            store(s, j, new - old)
-            store(y, j, change)
-            store(p, j, slope)
-            squares += slope * slope
+                y = where_positive(_magnitude(old) + _magnitude(new), y, splat(x, 0))
+                p = _pseudo_gradient(new, p, l1)
+            store(history[out, :high], j, new - old)
+            store(history[out + 1, :high], j, y)
+            squares += p * p
+            for row in rows:
+                other = load_some(history, row * len(x) + j, high - j)
+                store(with_y[row], 0, load(with_y[row], 0) + other * y)
+                store(with_p[row], 0, load(with_p[row], 0) + other * p)
         sums[part, 1, len(history)] += sum_lanes(squares)
         for row in rows:
-            with_y = with_p = splat(x, 0)
-            for j in range(0, len(s), lanes(x)):
-                other = load(history[row, start:stop], j)
-                with_y += other * load(y, j)
-                with_p += other * load(p, j)
-            sums[part, 0, row] += sum_lanes(with_y)
-            sums[part, 1, row] += sum_lanes(with_p)
+            for which in range(2):
+                sums[part, which, row] += sum_lanes(load(recent[part, which, row], 0))
+                zero_row(recent[part, which, row])

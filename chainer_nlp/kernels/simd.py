@@ -138,6 +138,24 @@ def load_or(typing: Any, row: Any, j: Any, fill: Any) -> Any:
     return vector(row, types.intp, fill), emit
 
 
+@intrinsic
+def load_some(typing: Any, array: Any, start: Any, count: Any) -> Any:
+    """`load(array[start:start + count], 0)` for a contiguous array of any shape, without the cost of a slice."""
+    vector = Vector(array.dtype)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pointer = builder.gep(context.make_array(array)(context, builder, values[0]).data, [values[1]])
+        return emit_load(builder, pointer, values[2], context.get_value_type(vector)(None))
+
+    return vector(array, types.intp, types.intp), emit
+
+
+@inline
+def load_two(array: Any, start: int, count: int) -> tuple[Any, Any]:
+    """Two adjacent vectors. A loop that sums both at once takes hardly longer than one that sums one."""
+    return load_some(array, start, count), load_some(array, start + lanes(array), count - lanes(array))
+
+
 @inline
 def load(row: Any, j: int) -> Any:
     return load_or(row, j, 0)

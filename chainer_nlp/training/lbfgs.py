@@ -3,6 +3,7 @@
 The two-loop recursion runs on products between the history's vectors, not on the vectors themselves, so that
 memory is crossed only a few times an iteration. Pocket CRF's conventions hold: every evaluation counts as an
 iteration, and the run ends when the objective's relative change is below `tolerance` three times in a row.
+On a large problem that can happen while the descent is still long, so the run also waits for that to flatten.
 """
 
 import math
@@ -18,6 +19,8 @@ from chainer_nlp.store.scratch import Scratch
 _SUFFICIENT_DECREASE = 1e-4
 _MOST_TRIALS = 20
 _SMALL_GRADIENT = 1e-7
+_WINDOW = 10  # evaluations over which a gain is measured
+_MOST_LEFT = 4  # times the tolerance
 
 
 class Evaluation(NamedTuple):
@@ -29,6 +32,14 @@ class Evaluation(NamedTuple):
 
 def vectors_needed(depth: int) -> int:
     return 4 + 2 * depth
+
+
+def _still_to_gain(bests: list[float]) -> float:
+    """How much further the objective would fall, if its gains went on shrinking as they lately have."""
+    if len(bests) < 2 * _WINDOW + 2:
+        return 0
+    earlier, later = -np.diff(bests[-2 * _WINDOW - 1 :: _WINDOW])
+    return later * later / max(earlier - later, later / 10) if later else 0
 
 
 class LBFGS:
@@ -47,18 +58,20 @@ class LBFGS:
         self.f, self.l1, self.l2, self.depth = f, float(l1), float(l2), depth
         self.x, self.x_new, self.g, self.g_new = (scratch.zeros((size,), dtype) for _ in range(4))
         self.history = scratch.zeros((2 * depth, size), dtype)
+        self.had_history = False
         self.pairs: list[int] = []  # the row of each pair's s, oldest first; its y is in the next row
         self.products = np.zeros((2 * depth, 2 * depth))  # [row, y's row]
         self.with_p = np.zeros(2 * depth + 1)
 
     def run(self, tolerance: float, limit: int, report: Callable[[Evaluation], None]) -> np.ndarray:
         """Return the best point that was evaluated."""
-        previous, calm = math.inf, 0
+        previous, calm, bests = math.inf, 0, [math.inf]
         for number, (objective, point) in enumerate(self._evaluations()):
             change = abs(previous - objective) / previous if 0 < previous < math.inf else 1.0
             report(Evaluation(number, objective, change, point))
             previous, calm = objective, calm + 1 if change < tolerance else 0
-            if calm == 3 or number + 1 == limit:
+            bests.append(min(bests[-1], objective))
+            if (calm >= 3 and _still_to_gain(bests) <= _MOST_LEFT * tolerance * objective) or number + 1 == limit:
                 break
         return self.x
 

@@ -132,7 +132,7 @@ def test_the_template_model_is_an_ordinary_link_with_a_correct_gradient():
     cells = Cells(tagger.items.cells_of(table, [0, 1]), table.width, table.starts)
     (block,) = tagger.observations.blocks(cells, 10_000, tagger.w.dtype)
     example = Example(block, np.array([LABELS.index(y) for row in labels for y in row]), tagger.observations, Scratch())
-    link = TemplateCRF(tagger.observations, tagger.features, tagger.w * 2)
+    link = TemplateCRF(tagger.observations, tagger.features, tagger.w * 2, Scratch())
     chainer.gradient_check.check_backward(lambda: link(example), (), np.array(0.7), link.w, eps=1e-6, atol=1e-6)
 
 

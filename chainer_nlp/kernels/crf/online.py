@@ -32,11 +32,12 @@ class Sight(NamedTuple):
 
 def train_on(
     matrices: tuple[Matrix, Matrix, Matrix], starts: np.ndarray, truth: np.ndarray, chain: Chain,
-    features: Features, sight: Sight, state: State, steps: int, cap: float,
+    features: Features, origin: int, sight: Sight, state: State, steps: int, cap: float,
 ) -> int:  # fmt: skip
     """Train on a block of sentences, `steps` sentences into the run, and return the sum of E.
 
     `matrices` give the per-token, shared and local tables. A `cap` (c) of 0 means the perceptron.
+    `origin` is that of the per-token table (see `sparse.table`).
     """
     longest, edges = int(np.diff(starts).max()), chain.shared_edges(np.zeros(chain.shared_width))
     tables = (
@@ -50,13 +51,13 @@ def train_on(
     changes = np.empty(2 * entries, np.int64), np.empty(2 * entries)
     lattice = chain.lattice(edges.dtype)
     return _train(
-        matrices, starts, truth, lattice, features, sight, state, steps, float(cap), tables, *scratch, *changes
+        matrices, starts, truth, lattice, features, origin, sight, state, steps, float(cap), tables, *scratch, *changes
     )
 
 
 @kernel
 def _train(
-    matrices: Array, starts: Array, truth: Array, lattice: Lattice, features: Features, sight: Sight,
+    matrices: Array, starts: Array, truth: Array, lattice: Lattice, features: Features, origin: int, sight: Sight,
     state: State, steps: int, cap: float, tables: Array,
     edges: Array, alpha: Array, here: Array, queue: Array, guess: Array, touched: Array, D: Array,
 ) -> int:  # fmt: skip
@@ -64,10 +65,10 @@ def _train(
     for s in range(len(starts) - 1):
         low, length = starts[s], starts[s + 1] - starts[s]
         if stale:
-            fill_rows(matrices[1], 0, features, state.w, tables[1])
+            fill_rows(matrices[1], 0, features, -1, state.w, tables[1])
             fill_shared_edges(lattice, tables[1][0], edges)
-        fill_rows(matrices[0], low, features, state.w, tables[0][:length])
-        fill_rows(matrices[2], low, features, state.w, tables[2][:length])
+        fill_rows(matrices[0], low, features, origin, state.w, tables[0][:length])
+        fill_rows(matrices[2], low, features, -1, state.w, tables[2][:length])
         search.search(lattice, tables[0][:length], edges, tables[2][:length], alpha, here, queue, guess, 0)
         errors, count = _compare(
             matrices, low, truth[low : low + length], guess[0], lattice.labels, features, sight, state.delta, touched

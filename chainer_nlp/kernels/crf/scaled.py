@@ -17,7 +17,19 @@ from chainer_nlp.kernels import buffers
 from chainer_nlp.kernels.backend import Array
 from chainer_nlp.kernels.compiler import helper, inline
 from chainer_nlp.kernels.crf.lattice import Chain, Lattice
-from chainer_nlp.kernels.simd import exp, lanes, load, load_or, max_lanes, maximum, splat, store, sum_lanes, zero_row
+from chainer_nlp.kernels.simd import (
+    exp,
+    lanes,
+    load,
+    load_or,
+    load_two,
+    max_lanes,
+    maximum,
+    splat,
+    store,
+    sum_lanes,
+    zero_row,
+)
 from chainer_nlp.kernels.threads import parallel_kernel
 from chainer_nlp.kernels.views import shaped
 
@@ -89,13 +101,17 @@ def _forward(lattice: Lattice, scores: Array, T: Array, tops: Array, alpha: Arra
             store(u[t], j, exp(load_or(scores[t], j, -math.inf) - best))
         old, new = alpha[t], alpha[t + 1]
         for m in range(runs):
-            for j in range(0, padded, lanes(T)):
-                incoming = splat(T, 0)
+            states = new[m * padded : (m + 1) * padded]
+            for j in range(0, padded, 2 * lanes(T)):
+                left = right = splat(T, 0)
                 for a in range(labels):
-                    incoming += old[lattice.previous[m, a]] * load(T[level, m, a], j)
-                incoming *= load(u[t], j)
-                store(new, m * padded + j, incoming)
-                total += incoming
+                    x, y = load_two(T, ((level * runs + m) * labels + a) * padded + j, padded - j)
+                    left += old[lattice.previous[m, a]] * x
+                    right += old[lattice.previous[m, a]] * y
+                x, y = load_two(u[t], j, padded - j)
+                store(states, j, left * x)
+                store(states, j + lanes(T), right * y)
+                total += left * x + right * y
         mass = sum_lanes(total)
         c[t] = 1 / mass
         for j in range(0, len(new), lanes(T)):
@@ -135,11 +151,15 @@ def _backward(
             if t and t % _IN_LOW_PRECISION == 0:
                 _settle(recent, counts)
         for m in range(runs):
-            for j in range(0, padded, lanes(beta)):
-                outgoing = splat(beta, 0)
+            states = turned[m] if runs > 1 else beta
+            for j in range(0, padded, 2 * lanes(beta)):
+                left = right = splat(beta, 0)
                 for y in range(labels):
-                    outgoing += now[m, y] * load(T_turned[level, m, y], j)
-                store(turned[m] if runs > 1 else beta, j, outgoing)
+                    p, q = load_two(T_turned, ((level * runs + m) * labels + y) * padded + j, padded - j)
+                    left += now[m, y] * p
+                    right += now[m, y] * q
+                store(states, j, left)
+                store(states, j + lanes(beta), right)
         for m in range(runs if runs > 1 else 0):
             for a in range(labels):
                 beta[lattice.previous[m, a]] = turned[m, a]
@@ -150,12 +170,15 @@ def _count_edges(lattice: Lattice, alpha: Array, v: Array, counts: Array) -> Non
     """counts[m, a, y] += sum_t alpha[t, (a, m)] v[t, m, y]. The caller multiplies by T at the very end."""
     runs, labels, padded = counts.shape
     for m in range(runs):
-        for j in range(0, padded, lanes(counts)):
+        for j in range(0, padded, 2 * lanes(counts)):
             for a in range(labels):
-                total, state = load(counts[m, a], j), lattice.previous[m, a]
+                (left, right), state = load_two(counts[m, a], j, padded - j), lattice.previous[m, a]
                 for t in range(len(alpha)):
-                    total += alpha[t, state] * load(v[t, m], j)
-                store(counts[m, a], j, total)
+                    x, y = load_two(v, (t * runs + m) * padded + j, padded - j)
+                    left += alpha[t, state] * x
+                    right += alpha[t, state] * y
+                store(counts[m, a], j, left)
+                store(counts[m, a], j + lanes(counts), right)
 
 
 @helper

@@ -10,7 +10,7 @@ import numpy as np
 from chainer_nlp.kernels import buffers
 from chainer_nlp.kernels.backend import Array
 from chainer_nlp.kernels.compiler import helper, inline, kernel
-from chainer_nlp.kernels.simd import lanes, load, splat, store, zero_row
+from chainer_nlp.kernels.simd import lanes, load, load_two, splat, store, zero_row
 from chainer_nlp.kernels.threads import parallel_kernel, parts_for, split_evenly
 
 
@@ -65,46 +65,61 @@ def value_of(matrix: Matrix, entry: int) -> float:
     return matrix.values[entry] if len(matrix.values) else np.float32(1)
 
 
-def table(matrix: Matrix, features: Features, w: np.ndarray, width: int) -> np.ndarray:
-    """(rows, width), in the type of w."""
+def table(matrix: Matrix, features: Features, origin: int, w: np.ndarray, width: int) -> np.ndarray:
+    """(rows, width), in the type of w.
+
+    An `origin` other than -1 promises that each observation o here has a whole row at `w[origin + o * width]`.
+    """
     out = buffers.empty((len(matrix.starts) - 1, width), w.dtype)
     if width:
         parts = parts_for(len(matrix.ids) * (100 + 4 * width))
-        _table(parts, split_evenly(matrix.starts, parts), matrix, features, w, out)
+        _table(parts, split_evenly(matrix.starts, parts), matrix, features, origin, w, out)
     return out
 
 
 @parallel_kernel
-def _table(part: int, parts: int, bounds: Array, matrix: Matrix, features: Features, w: Array, out: Array) -> None:
-    fill_rows(matrix, bounds[part], features, w, out[bounds[part] : bounds[part + 1]])
+def _table(
+    part: int, parts: int, bounds: Array, matrix: Matrix, features: Features, origin: int, w: Array, out: Array
+) -> None:
+    fill_rows(matrix, bounds[part], features, origin, w, out[bounds[part] : bounds[part + 1]])
+
+
+@inline
+def _span(starts: Array, row: int) -> tuple[int, int]:
+    """Unsigned, so that indexing with it needs no test for negative numbers."""
+    return np.uint64(starts[row]), np.uint64(starts[row + 1])
+
+
+@inline
+def _sum_of_rows(matrix: Matrix, row: int, dense: Array, origin: int, width: int, left_over: int) -> Array:
+    """Two vectors of `sum of value * dense[origin + id * width:]`, of whose elements `left_over` exist."""
+    left = right = splat(dense, 0)
+    for e in range(*_span(matrix.starts, row)):
+        a, b = load_two(dense, origin + matrix.ids[e] * width, left_over)
+        left += value_of(matrix, e) * a
+        right += value_of(matrix, e) * b
+    return left, right
 
 
 @helper
-def fill_rows(matrix: Matrix, first_row: int, features: Features, w: Array, out: Array) -> None:
+def fill_rows(matrix: Matrix, first_row: int, features: Features, origin: int, w: Array, out: Array) -> None:
     first, width = features.first, out.shape[1]
     for r in range(len(out)):
-        row, low, high = out[r], matrix.starts[first_row + r], matrix.starts[first_row + r + 1]
-        whole = not len(features.columns)
-        for j in range(0, width if whole else 0, lanes(w)):  # the usual case, summed in registers
-            total = splat(w, 0)
-            for e in range(low, high):
-                weights = w[first[matrix.ids[e]] : first[matrix.ids[e] + 1]]
-                whole &= len(weights) == width
-                total += value_of(matrix, e) * load(weights, j)
-            store(row, j, total)
-            if not whole:
-                break
-        if whole:
+        row = out[r]
+        if origin >= 0:
+            for j in range(0, width, 2 * lanes(w)):
+                left, right = _sum_of_rows(matrix, first_row + r, w, origin + j, width, width - j)
+                store(row, j, left)
+                store(row, j + lanes(w), right)
             continue
         zero_row(row)
-        for e in range(low, high):
+        for e in range(*_span(matrix.starts, first_row + r)):
             o, value = matrix.ids[e], value_of(matrix, e)
-            weights = w[first[o] : first[o + 1]]
             if len(features.columns):
-                columns = features.columns[first[o] :]
-                for f in range(len(weights)):
-                    row[columns[f]] += value * weights[f]
+                for f in range(*_span(first, o)):
+                    row[features.columns[f]] += value * w[f]
             else:
+                weights = w[first[o] : first[o + 1]]
                 target = row[features.bases[o] : features.bases[o] + len(weights)]
                 for j in range(0, len(weights), lanes(w)):
                     store(target, j, load(target, j) + value * load(weights, j))
@@ -125,26 +140,21 @@ def _gather(
     part: int, parts: int, bounds: Array, used: Array, matrix: Matrix, features: Features,
     d_table: Array, scratch: Array, gradient: Array,
 ) -> None:  # fmt: skip
-    sums = scratch[part]
+    sums, width, step = scratch[part], d_table.shape[1], lanes(d_table)
     for u in range(bounds[part], bounds[part + 1]):
         o = used[u]
         target = gradient[features.first[o] : features.first[o + 1]]
         if not len(features.columns):
-            for j in range(0, len(target), lanes(target)):
-                store(target, j, load(target, j) + _column_sums(matrix, u, d_table, features.bases[o] + j))
+            for j in range(0, len(target), 2 * step):
+                left, right = _sum_of_rows(matrix, u, d_table, features.bases[o] + j, width, len(target) - j)
+                store(target, j, load(target, j) + left)
+                store(target, j + step, load(target, j + step) + right)
             continue
-        columns, summed_from = features.columns[features.first[o] :], -lanes(target)
+        columns, summed_from = features.columns[features.first[o] :], -2 * step
         for f in range(len(target)):
-            if columns[f] >= summed_from + lanes(target):
-                summed_from = np.int64(columns[f])
-                store(sums, 0, _column_sums(matrix, u, d_table, summed_from))
+            if columns[f] >= summed_from + 2 * step:
+                summed_from = columns[f] // step * step
+                left, right = _sum_of_rows(matrix, u, d_table, summed_from, width, width - summed_from)
+                store(sums, 0, left)
+                store(sums, step, right)
             target[f] += sums[columns[f] - summed_from]
-
-
-@inline
-def _column_sums(matrix: Matrix, u: int, d_table: Array, column: int) -> Array:
-    """One vector of columns, summed over the rows in which the u-th observation occurs."""
-    total = splat(d_table, 0)
-    for e in range(matrix.starts[u], matrix.starts[u + 1]):
-        total += value_of(matrix, e) * load(d_table[matrix.ids[e]], column)
-    return total
