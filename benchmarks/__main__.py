@@ -6,7 +6,7 @@ import sys
 from benchmarks.timing import product_rate
 from chainer_nlp.kernels.threads import available_cores
 
-SUITES = ["article", "crf"]
+SUITES = ["article", "modern", "crf"]
 
 if unknown := set(sys.argv[1:]) - set(SUITES):
     sys.exit(f"unknown suite {min(unknown)!r}; there are {', '.join(SUITES)}")

@@ -13,13 +13,16 @@ from benchmarks.timing import compare, data_file, program, run_process
 from chainer_nlp.kernels.lookup import first_with_same_prefix
 from chainer_nlp.kernels.threads import available_cores
 from chainer_nlp.lm import train as lm
+from chainer_nlp.lm.language_model import LanguageModel
+from chainer_nlp.lm.tasks import SeparateSentences
 from chainer_nlp.mt import train as mt
 from chainer_nlp.text.reader import TextFile
+from chainer_nlp.text.vocabulary import Vocabulary
 from chainer_nlp.training.loop import fit
 from chainer_nlp.training.run import Position, Run
 
 VARIANTS = {"PyTorch": False, "PyTorch, oneDNN linear": True}
-OPTIMIZERS = {"sgd": torch.optim.SGD, "adagrad": torch.optim.Adagrad}
+OPTIMIZERS = {"sgd": torch.optim.SGD, "adagrad": torch.optim.Adagrad, "adam": torch.optim.AdamW}
 torch.set_num_threads(available_cores())
 torch.set_flush_denormal(True)
 
@@ -43,15 +46,27 @@ def compare_training(name: str, task: Any, run: Run, build: Any, batch_for: Any,
     peers = {}
     for variant, onednn in VARIANTS.items():
         model = build(onednn)
-        optimizer = OPTIMIZERS[run.settings.optimizer](model.parameters(), lr=0.01, fused=True)
+        optimizer = OPTIMIZERS[run.settings.optimizer](model.parameters(), lr=0.002, fused=True)
         peers[variant] = peer.epoch(model, batches, optimizer)
     compare(name, ours, peers, flops=6 * products)  # a multiply and an add, in each of three products
 
 
-def translator_training(name: str, count: int, embed: int, hidden: int, **settings: Any) -> None:
-    run = Run("mt", mt.ARCHITECTURES, {"arch": "encdec", "epochs": 1, "embed": embed, "hidden": hidden, **settings})
-    task = mt.TranslationTask(pairs(50_000), None, run)  # all of it, to fill the vocabularies
+def translation_task(count: int, **settings: Any) -> tuple[Any, Run]:
+    """One epoch over the first `count` pairs, with vocabularies from the whole corpus."""
+    run = Run("mt", mt.ARCHITECTURES, {"epochs": 1, **settings})
+    task = mt.TranslationTask(pairs(50_000), None, run)
     task.sources, task.targets = task.sources.take(np.arange(count)), task.targets.take(np.arange(count))
+    return task, run
+
+
+def language_model_task(file: str, count: int, **settings: Any) -> tuple[Any, Run]:
+    run, text = Run("lm", lm.ARCHITECTURES, {"epochs": 1, "patience": 0, **settings}), lines(file)
+    model = LanguageModel.untrained(Vocabulary.build(text, run.settings.vocab[0]), run.settings)
+    return SeparateSentences(model, text[:count], None), run
+
+
+def translator_training(name: str, count: int, embed: int, hidden: int, **settings: Any) -> None:
+    task, run = translation_task(count, arch="encdec", embed=embed, hidden=hidden, **settings)
     vocab = len(task.model.source), len(task.model.target)
     distinct = sum(len(set(task.sources.take(batch).ids)) for batch in task.batches(np.random.default_rng(0)))
     outputs = len(task.targets.ids) + count
@@ -70,9 +85,7 @@ def translator_training(name: str, count: int, embed: int, hidden: int, **settin
 
 
 def language_model_training(name: str, file: str, count: int, hidden: int, **settings: Any) -> None:
-    run = Run("lm", lm.ARCHITECTURES, {"arch": "rnn", "epochs": 1, "hidden": hidden, **settings})
-    task = lm.LanguageModelTask(lines(file), None, run)
-    task.sentences = task.sentences.take(np.arange(count))
+    task, run = language_model_task(file, count, arch="rnn", hidden=hidden, **settings)
     vocab = len(task.model.vocabulary)
     batches = map(task.sentences.take, task.batches(np.random.default_rng(0)))
     prefixes = sum(len(set(first_with_same_prefix(batch.ids, batch.starts))) for batch in batches)
@@ -125,7 +138,7 @@ def whole_command() -> None:
 
 
 def main() -> None:
-    for optimizer in OPTIMIZERS:
+    for optimizer in "sgd", "adagrad":
         translator_training(f"translator epoch, article's size, {optimizer}", 10_000, 100, 100, optimizer=optimizer)
     translator_training("translator, 6,000 / 256 / 512, 3,200 pairs", 3200, 256, 512, vocab=6000, optimizer="adagrad")
     english, ptb = "small_parallel_enja/train.en", "ptb/ptb.train.txt"

@@ -34,9 +34,9 @@ def training() -> None:
     for name, options, model in ("sparse model, `-f 1`", ["-f", 1], "sparse"), ("full model", [], "full"):
         ours = learn(*options, model=model)
         report(name, ours.seconds, peer.seconds, "python-crfsuite, sparse", summary(ours, model=model))
-    for options in "-m 1", "-a 1 -i 10", "-a 2 -i 10", "-a 3", "-l 1":
-        done = learn(*options.split(), rounds=1)
-        print(f"| `crf_learn {options}` | {done.seconds:.3g} | | | | {summary(done)} |", flush=True)
+    for flags in "-m 1", "-a 1 -i 10", "-a 2 -i 10", "-a 3", "-l 1":
+        done = learn(*flags.split(), rounds=1)
+        print(f"| `crf_learn {flags}` | {done.seconds:.3g} | | | | {summary(done)} |", flush=True)
 
 
 def second_order() -> None:

@@ -14,9 +14,11 @@ if _bundle is not None:
     sys.path[:0] = _bundle.submodule_search_locations or []
 
 _HOMES = {
+    "AttentionModel": "mt.attention",
     "CRF": "links.crf",
     "EncoderDecoder": "mt.encoder_decoder",
     "InputError": "errors",
+    "LSTMLM": "lm.lstm",
     "LanguageModel": "lm.language_model",
     "RNNLM": "lm.rnn",
     "Tagger": "crf.tagger",

@@ -15,9 +15,12 @@ def add_to(groups: Any) -> None:
     parser = options.add_command(commands, train, "TEXT", "MODEL")
     parser.add_argument("--dev", metavar="TEXT", help="sentences to score after each epoch")
     parser.add_argument("--order", type=int, metavar="N", help="of the ngram model (default: 5)")
-    options.add_training(parser, "rnn", "ngram")
+    parser.add_argument("--bptt", type=int, metavar="N", help="train on running text, N words a step")
+    options.add_training(parser, "lstm", "rnn", "ngram")
 
-    options.add_command(commands, score, "MODEL", "[FILE]")
+    parser = options.add_command(commands, score, "MODEL", "[FILE]")
+    parser.add_argument("--words", action="store_true", help="print one for each word, and then for </s>")
+
     options.add_json(options.add_command(commands, evaluate, "MODEL", "FILE"))
 
     parser = options.add_command(commands, generate, "MODEL")
@@ -25,7 +28,12 @@ def add_to(groups: Any) -> None:
     parser.add_argument("--count", type=options.positive, default=1, metavar="N", help="sentences (default: 1)")
     parser.add_argument("--limit", type=options.positive, default=100, metavar="N", help="words (default: 100)")
     parser.add_argument("--temperature", type=float, default=1, metavar="X", help="0 is greedy (default: 1)")
+    parser.add_argument("--top-k", type=options.positive, metavar="N", help="draw from the N likeliest words only")
     parser.add_argument("--seed", type=options.at_least(0), metavar="N", help="default: new sentences each time")
+
+    parser = options.add_command(commands, predict, "MODEL")
+    parser.add_argument("--prefix", default="", metavar="TEXT", help="the beginning of a sentence")
+    parser.add_argument("--count", type=options.positive, default=10, metavar="N", help="words (default: 10)")
 
 
 def train(args: Namespace) -> None:
@@ -39,7 +47,8 @@ def score(args: Namespace) -> None:
     """Print each line's natural-log probability."""
     model = chainer_nlp.load(args.model, "lm")
     for lines in TextFile(args.file, args.encoding).blocks():
-        print_lines(f"{value:.6f}" for value in model.score(lines))
+        rows = model.score_words(lines) if args.words else zip(model.score(lines))
+        print_lines(" ".join(f"{value:.6f}" for value in row) for row in rows)
 
 
 def evaluate(args: Namespace) -> None:
@@ -50,4 +59,10 @@ def evaluate(args: Namespace) -> None:
 def generate(args: Namespace) -> None:
     """Sample sentences."""
     model = chainer_nlp.load(args.model, "lm")
-    print_lines(model.generate(args.count, args.prefix, args.temperature, args.limit, args.seed))
+    print_lines(model.generate(args.count, args.prefix, args.temperature, args.limit, args.seed, args.top_k))
+
+
+def predict(args: Namespace) -> None:
+    """Print the likeliest next words, with their natural-log probabilities."""
+    words = chainer_nlp.load(args.model, "lm").next_words(args.prefix, args.count)
+    print_lines(f"{word}\t{value:.6f}" for word, value in words)

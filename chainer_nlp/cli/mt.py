@@ -1,50 +1,127 @@
 """`chainer-nlp mt`."""
 
 from argparse import Namespace
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import chainer_nlp
 from chainer_nlp.cli import options
 from chainer_nlp.cli.running import print_figures, print_lines
+from chainer_nlp.errors import InputError
 from chainer_nlp.text.reader import TextFile
+
+_LINES_AT_ONCE = 4096
 
 
 def add_to(groups: Any) -> None:
     commands = options.add_group(groups, "mt", "Translation.")
 
-    parser = options.add_command(commands, train, "SOURCE", "TARGET", "MODEL")
-    parser.add_argument("--dev", nargs=2, metavar=("SOURCE", "TARGET"), help="pairs to score after each epoch")
+    parser = options.add_command(commands, train)
+    parser.usage = "%(prog)s [options] (SOURCE TARGET | PAIRS.tsv) MODEL"
+    parser.add_argument("files", nargs="*", metavar="FILE", help="two parallel files or one of pairs, then the model")
+    parser.add_argument("--dev", nargs="+", metavar="FILE", help="pairs to score after each epoch; default: held out")
     parser.add_argument("--probe", metavar="FILE", help="sentences to translate after each epoch")
-    options.add_training(parser, "encdec")
+    _add_columns(parser)
+    parser.add_argument(
+        "--tokenizer", type=options.one_or_two(str), metavar="space|char|subword[,...]", help="default: auto"
+    )
+    parser.add_argument("--label-smoothing", type=float, metavar="X")
+    options.add_training(parser, "attention", "encdec")
 
     parser = options.add_command(commands, translate, "MODEL", "[FILE]")
-    parser.add_argument("--batch-size", type=options.positive, default=4096, metavar="N", help="changes no result")
+    parser.add_argument(
+        "--nbest", type=options.positive, metavar="N", help="print N lines of: line number, score, text"
+    )
+    _add_search(parser)
 
-    options.add_json(options.add_command(commands, evaluate, "MODEL", "SOURCE", "REFERENCE"))
+    parser = options.add_command(commands, evaluate, "MODEL")
+    _add_pairs(parser, "REFERENCE")
+    _add_search(parser)
+    options.add_json(parser)
+
+    _add_pairs(options.add_command(commands, score, "MODEL"), "TARGET")
+
+    parser = options.add_command(commands, attention, "MODEL", "SENTENCE", "PICTURE")
+    parser.add_argument("--beam", type=options.positive, metavar="N", help="default: 5")
+
+
+def _add_columns(parser: Any) -> None:
+    parser.add_argument("--columns", type=options.numbers, metavar="N,N", help="of a tab-separated file, from 1")
+
+
+def _add_pairs(parser: Any, second: str) -> None:
+    parser.add_argument("source", metavar="SOURCE", help="or a tab-separated file of pairs, alone")
+    parser.add_argument("target", metavar=second, nargs="?")
+    _add_columns(parser)
+
+
+def _add_search(parser: Any) -> None:
+    parser.add_argument("--beam", type=options.positive, metavar="N", help="default: 5, or 1 for encdec")
+    parser.add_argument("--length-penalty", type=float, default=1, metavar="X", help="0 for none (default: 1)")
+    parser.add_argument("--keep-unknown", action="store_true", help="print <unk>, not the source word attended to")
+    parser.add_argument("--batch-size", type=options.positive, metavar="N", help="sentences; changes no result")
+
+
+def _search_options(args: Namespace) -> dict[str, Any]:
+    given = {name: getattr(args, name) for name in ("beam", "length_penalty", "batch_size")}
+    return {**given, "replace_unknown": not args.keep_unknown}
+
+
+def _pairs(paths: Sequence[str | None], args: Namespace) -> tuple[Iterable[str], Iterable[str]]:
+    from chainer_nlp.text.pairs import read_pairs
+
+    files = [TextFile(path, args.encoding) for path in paths if path is not None]
+    return read_pairs(files[0], args.columns) if len(files) == 1 else (files[0], files[1])
 
 
 def train(args: Namespace) -> None:
-    """Train a translator on two parallel files."""
+    """Train a translator on two parallel files, or on one tab-separated file."""
+    files, dev = args.files, args.dev
+    if dev and not files:  # --dev came first, and took the other names too
+        dev, files = dev[: len(dev) // 2], dev[len(dev) // 2 :]
+    if len(files) not in (2, 3) or (dev is not None and len(dev) not in (1, 2)):
+        raise InputError("name SOURCE TARGET MODEL, or PAIRS.tsv MODEL; --dev likewise takes two files or one")
     probes = list(TextFile(args.probe, args.encoding)) if args.probe else []
-    chainer_nlp.train_translator(
-        TextFile(args.source, args.encoding),
-        TextFile(args.target, args.encoding),
-        args.model,
-        dev=args.dev and tuple(TextFile(path, args.encoding) for path in args.dev),
-        on_epoch=lambda model, figures: print_lines(f"{figures['epoch']}: {line}" for line in model.translate(probes)),
-        **options.training_options(args),
-    )
+
+    def probe(model: Any, figures: dict[str, float]) -> None:
+        print_lines(f"{figures['epoch']}: {line}" for line in model.translate(probes))
+
+    corpus, settings = _pairs(files[:-1], args), options.training_options(args)
+    chainer_nlp.train_translator(*corpus, files[-1], dev=dev and _pairs(dev, args), on_epoch=probe, **settings)
 
 
 def translate(args: Namespace) -> None:
-    """Print one translation for each line."""
-    translator = chainer_nlp.load(args.model, "mt")
-    for lines in TextFile(args.file, args.encoding).blocks():
-        for first in range(0, len(lines), args.batch_size):
-            print_lines(translator.translate(lines[first : first + args.batch_size]))
+    """Print one translation for each line, as soon as the line arrives."""
+    from chainer_nlp.mt.translator import TooLongError
+
+    translator, file, done = chainer_nlp.load(args.model, "mt"), TextFile(args.file, args.encoding), 0
+    for block in file.blocks():
+        for lines in (block[first : first + _LINES_AT_ONCE] for first in range(0, len(block), _LINES_AT_ONCE)):
+            try:
+                if args.nbest is None:
+                    print_lines(translator.translate(lines, **_search_options(args)))
+                else:
+                    ranked = enumerate(translator.nbest(lines, args.nbest, **_search_options(args)), done + 1)
+                    print_lines(f"{number}\t{value:.6f}\t{text}" for number, found in ranked for text, value in found)
+            except TooLongError as error:
+                raise InputError(f"{file.name}:{done + error.sentence + 1}: {error.cause}") from None
+            done += len(lines)
 
 
 def evaluate(args: Namespace) -> None:
     """Translate a file, and print BLEU and chrF against its reference."""
-    files = TextFile(args.source, args.encoding), TextFile(args.reference, args.encoding)
-    print_figures(chainer_nlp.load(args.model, "mt").evaluate(*files), args.json)
+    pairs = _pairs([args.source, args.target], args)
+    print_figures(chainer_nlp.load(args.model, "mt").evaluate(*pairs, **_search_options(args)), args.json)
+
+
+def score(args: Namespace) -> None:
+    """Print the natural-log probability of each target, given its source."""
+    pairs = _pairs([args.source, args.target], args)
+    print_lines(f"{value:.6f}" for value in chainer_nlp.load(args.model, "mt").score(*pairs))
+
+
+def attention(args: Namespace) -> None:
+    """Translate one sentence, and draw its attention as a .png, .svg or .pdf."""
+    translator = chainer_nlp.load(args.model, "mt")
+    translator.draw_attention(args.sentence, args.picture, args.beam)
+    print_lines(translator.translate([args.sentence], args.beam))

@@ -1,25 +1,15 @@
 """Options that several commands share."""
 
 import argparse
+import dataclasses
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from chainer_nlp.training.settings import CHOICES, Settings
+
 Handler = Callable[[argparse.Namespace], None]
 
-_SETTINGS = (
-    "arch",
-    "vocab",
-    "embed",
-    "hidden",
-    "epochs",
-    "batch_size",
-    "optimizer",
-    "lr",
-    "schedule",
-    "clip",
-    "seed",
-    "order",
-)
+_SETTINGS = [field.name for field in dataclasses.fields(Settings)] + ["order"]
 
 
 def add_group(groups: Any, name: str, summary: str) -> Any:
@@ -61,14 +51,24 @@ def add_device(parser: Any) -> None:
 
 def add_training(parser: Any, *architectures: str) -> None:
     parser.add_argument("--arch", choices=architectures, help=f"default: {architectures[0]}")
-    parser.add_argument("--vocab", type=sizes, metavar="N[,N]", help="most entries kept, with the 3 symbols")
-    parser.add_argument("--embed", type=sizes, metavar="N[,N]", help="width of the word vectors")
+    parser.add_argument("--vocab", type=one_or_two(int), metavar="N[,N]", help="most entries kept, with the 3 symbols")
+    parser.add_argument("--embed", type=one_or_two(int), metavar="N[,N]", help="width of the word vectors")
     parser.add_argument("--hidden", type=int, metavar="N", help="width of the recurrent state")
+    parser.add_argument("--layers", type=int, metavar="N")
+    parser.add_argument(
+        "--tie", action=argparse.BooleanOptionalAction, help="share the word table with the output layer"
+    )
+    parser.add_argument("--dropout", type=float, metavar="X")
     parser.add_argument("--epochs", type=int, metavar="N")
+    parser.add_argument(
+        "--patience", type=int, metavar="N", help="epochs without a better dev figure; 0 keeps the last"
+    )
     parser.add_argument("--batch-size", type=int, metavar="N", help="sentences a step")
-    parser.add_argument("--optimizer", choices=["sgd", "adagrad", "adam"])
+    parser.add_argument("--optimizer", choices=CHOICES["optimizer"])
     parser.add_argument("--lr", type=float, metavar="X", help="learning rate; the default suits the optimiser")
-    parser.add_argument("--schedule", choices=["constant", "linear"], help="linear: the rate falls to zero")
+    parser.add_argument("--schedule", choices=CHOICES["schedule"], help="linear: the rate falls to zero")
+    parser.add_argument("--warmup", type=float, metavar="X", help="share of all steps over which the rate rises")
+    parser.add_argument("--weight-decay", type=float, metavar="X")
     parser.add_argument("--clip", type=float, metavar="X", help="largest gradient norm")
     parser.add_argument("--seed", type=int, metavar="N")
     restart = parser.add_mutually_exclusive_group()
@@ -83,8 +83,15 @@ def training_options(args: argparse.Namespace) -> dict[str, Any]:
     return {**given, "resume": args.resume, "force": args.force, "device": args.device}
 
 
-def sizes(text: str) -> int | tuple[int, ...]:
-    return tuple(map(int, text.split(","))) if "," in text else int(text)
+def numbers(text: str) -> tuple[int, ...]:
+    return tuple(map(int, text.split(",")))
+
+
+def one_or_two(kind: Callable[[str], Any]) -> Callable[[str], Any]:
+    def value(text: str) -> Any:
+        return tuple(map(kind, text.split(","))) if "," in text else kind(text)
+
+    return value
 
 
 def at_least(low: int) -> Callable[[str], int]:

@@ -96,7 +96,7 @@ class Columns:
         return f"{self.name}:{self.rows[token, 2]}"
 
     def where_entry(self, entry: int) -> str:
-        return self.where((self.cells.starts.searchsorted(entry, "right") - 1) // self.width)
+        return self.where(int(self.cells.starts.searchsorted(entry, "right") - 1) // self.width)
 
     def check_shape(self) -> None:
         if not len(self):
@@ -106,7 +106,7 @@ class Columns:
             token = int((self.rows[:, 3] != usual).argmax())
             kind = "tabs" if self.by_tabs else "spaces"
             raise InputError(
-                f"{self.where(token)}: {self.rows[token, 3]} columns, where most lines have {usual} (separated by {kind})"
+                f"{self.where(token)}: {self.rows[token, 3]} columns between {kind}, where most lines have {usual}"
             )
 
     def entries_in(self, columns: Sequence[int]) -> np.ndarray:

@@ -49,7 +49,7 @@ def compare(truth: Labels, guess: Labels, starts: np.ndarray) -> dict[str, Any]:
     names, (true, guessed) = _renumbered(truth, guess)
     figures: dict[str, Any] = {"accuracy": 100 * accuracy(truth, guess), "tokens": len(true)}
     labels, chunks = _by_name(names, true[true == guessed], guessed, true), {}
-    totals = (true == guessed).sum(), len(true), len(true)
+    totals: tuple[int, ...] = (true == guessed).sum(), len(true), len(true)
     prefixes, _, types = map(np.array, zip(*(name.partition("-") for name in names), strict=True))
     if np.isin(prefixes, (*_PREFIXES, "O")).all():
         types, kinds = np.unique(types, return_inverse=True)

@@ -44,7 +44,7 @@ class TemplateCRF(chainer.Link):
         return self._loss(example, None)
 
     def loss_and_gradient(self, examples: Sequence[Example], w: np.ndarray, gradient: np.ndarray) -> float:
-        """The loss at w. Its gradient is added straight to `gradient`, since a fresh one for each block costs dearly."""
+        """The loss at w. Its gradient is added straight to `gradient`, as a fresh one for each block is dear."""
         self.w.array, total = w, 0.0
         self.scorer.use(w)
         with chainer.force_backprop_mode():

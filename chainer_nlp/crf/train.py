@@ -116,7 +116,7 @@ def _refuse_if_over(needed: float, scratch: Scratch, cause: Callable[[], str], r
 def _check_room_for_observations(observations: Observations, cells: Cells, scratch: Scratch) -> None:
     templates = observations.templates
     counts = [observations.count(observations.rules_for([n]), cells).sum() for n in range(len(templates))]
-    cause = f"{templates[np.argmax(counts)]}: yields {max(counts):,.0f} observations, before -f can cut any"
+    cause = f"{templates[counts.index(max(counts))]}: yields {max(counts):,.0f} observations, before -f can cut any"
     _refuse_if_over(sum(counts) * (24 if len(cells.matrix.values) else 8), scratch, lambda: cause, "cross fewer cells")
 
 
@@ -125,7 +125,7 @@ def _check_room_for_weights(
 ) -> None:
     def cause() -> str:
         sizes = np.bincount(observations.keys[:, 0], np.diff(features.first))
-        return f"{observations.templates[sizes.argmax()]}: has {sizes.max():,.0f} of {sizes.sum():,.0f} weights"
+        return f"{observations.templates[int(sizes.argmax())]}: has {sizes.max():,.0f} of {sizes.sum():,.0f} weights"
 
     vectors = 3 if options.is_online and not options.select else vectors_needed(options.depth)
     remedy = f"keep fewer with -f {options.threshold + 1}" + ("" if options.on_disk else ", or pass -m 1")

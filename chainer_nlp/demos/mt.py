@@ -15,7 +15,15 @@ from chainer_nlp.training.plot import plot_history
 log = logging.getLogger(__name__)
 
 TRAINING_PAIRS = 10_000
-SETTINGS = {"arch": "encdec", "vocab": 2000, "embed": 100, "hidden": 100, "epochs": 30, "optimizer": "sgd"}
+SETTINGS: dict[str, Any] = {
+    "arch": "encdec",
+    "tokenizer": "space",
+    "vocab": 2000,
+    "embed": 100,
+    "hidden": 100,
+    "epochs": 30,
+    "optimizer": "sgd",
+}
 
 
 def _table(name: str) -> list[dict[str, str]]:

@@ -1,13 +1,17 @@
 """Chainer FunctionNodes over the kernels. Each takes a whole batch of sequences in one call."""
 
+from chainer_nlp.functions.attention import attention
 from chainer_nlp.functions.crf import crf_log_likelihood, crf_marginals, crf_nbest, crf_viterbi
+from chainer_nlp.functions.dropout import Noise
 from chainer_nlp.functions.linear import linear
 from chainer_nlp.functions.recurrence import States, recurrence
 from chainer_nlp.functions.softmax_loss import softmax_loss
 from chainer_nlp.functions.take_rows import take_rows
 
 __all__ = [
+    "Noise",
     "States",
+    "attention",
     "crf_log_likelihood",
     "crf_marginals",
     "crf_nbest",

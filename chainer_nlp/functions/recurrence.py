@@ -8,6 +8,7 @@ import numpy as np
 
 from chainer_nlp.errors import InputError
 from chainer_nlp.functions.fused import FusedFunction
+from chainer_nlp.kernels import lookup
 from chainer_nlp.kernels import recurrence as kernels
 from chainer_nlp.kernels.backend import Array, array_module
 from chainer_nlp.text.sequences import IdLists, Sequences, check_ids
@@ -20,7 +21,8 @@ class States(NamedTuple):
 
 
 class Recurrence(FusedFunction):
-    def __init__(self, steps: Sequences) -> None:
+    def __init__(self, steps: Sequences, keep: np.ndarray | None) -> None:
+        self.keep = None if keep is None else np.ascontiguousarray(keep, np.int64)
         self.layout = kernels.Layout(steps.ids.astype(np.int64, copy=False), steps.starts)
 
     def compute(self, inputs: Array, W: Array, b: Array, *initial: Array) -> Sequence[Array]:
@@ -40,14 +42,22 @@ class Recurrence(FusedFunction):
         check_ids(self.layout.index, len(inputs))
         self.table, self.W, self.trace = inputs, W, kernels.forward(inputs, W, b, c0, h0, self.layout)
         last = xp.asarray(self.layout.last_states)
-        return self.trace.h, self.trace.c[last], self.trace.h[last]
+        every_h = self.trace.h
+        if self.keep is not None:
+            check_ids(self.keep, len(every_h))
+            every_h = lookup.take(every_h, self.keep)
+        return every_h, self.trace.c[last], self.trace.h[last]
 
     def differentiate(self, d_states: Array, dc: Array, dh: Array) -> Sequence[Array]:
         dc, dh = (self.zero if gradient is None else gradient for gradient in (dc, dh))
+        if self.keep is not None and d_states is not None:
+            d_states = lookup.spread(d_states, self.keep, len(self.trace.h))
         return kernels.backward(self.table, self.W, self.trace, d_states, dc, dh, self.layout)
 
 
-def recurrence(inputs: Any, steps: IdLists, W: Any, b: Any, initial: Sequence[Any] = ()) -> States:
+def recurrence(
+    inputs: Any, steps: IdLists, W: Any, b: Any, initial: Sequence[Any] = (), keep: np.ndarray | None = None
+) -> States:
     """Run `c, h = cell(inputs[step] + W h + b, c)` along each sequence of `steps`.
 
     Args:
@@ -56,5 +66,6 @@ def recurrence(inputs: Any, steps: IdLists, W: Any, b: Any, initial: Sequence[An
         W: (H, H) for a tanh RNN, or (4H, H) for an LSTM with Chainer's interleaved gates.
         b: (G,), where G is the height of W.
         initial: (c, h), each (B, H); zeros if left out.
+        keep: which rows of `every_h` to return, if not all.
     """
-    return States(*Recurrence(Sequences.of(steps)).apply((inputs, W, b, *initial)))
+    return States(*Recurrence(Sequences.of(steps), keep).apply((inputs, W, b, *initial)))

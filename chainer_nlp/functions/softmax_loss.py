@@ -14,9 +14,9 @@ from chainer_nlp.text.sequences import check_ids, starts_from
 
 
 class SoftmaxLoss(FusedFunction):
-    def __init__(self, targets: np.ndarray, rows: np.ndarray | None, inputs: Sequence[Any]) -> None:
+    def __init__(self, targets: np.ndarray, rows: np.ndarray | None, smoothing: float, inputs: Sequence[Any]) -> None:
         self.targets, self.rows = np.ascontiguousarray(targets, np.int64), rows
-        self.with_gradients = self.needs_gradient(inputs)
+        self.options = self.needs_gradient(inputs), smoothing
 
     def compute(self, x: Array, W: Array, b: Array) -> Sequence[Array]:
         count = len(x if self.rows is None else self.rows)
@@ -29,7 +29,7 @@ class SoftmaxLoss(FusedFunction):
         check_ids(self.targets, len(W))
         if self.rows is None:
             starts = np.arange(count + 1)
-            self.losses, self.gradients = kernels.softmax_loss(x, W, b, self.targets, starts, self.with_gradients)
+            self.losses, self.gradients = kernels.softmax_loss(x, W, b, self.targets, starts, *self.options)
         else:
             self._compute_shared(x, W, b, self.rows)
         return (array_module(x).asarray(self.losses.sum(dtype=np.float64), x.dtype),)
@@ -43,7 +43,7 @@ class SoftmaxLoss(FusedFunction):
         )
         starts = starts_from(np.bincount(places))
         losses, self.gradients = kernels.softmax_loss(
-            lookup.take(x, used), W, b, self.targets[order], starts, self.with_gradients
+            lookup.take(x, used), W, b, self.targets[order], starts, *self.options
         )
         self.losses = xp.empty_like(losses)
         self.losses[xp.asarray(order)] = losses
@@ -55,12 +55,13 @@ class SoftmaxLoss(FusedFunction):
 
 
 def softmax_loss(
-    x: Any, W: Any, b: Any, targets: np.ndarray, rows: np.ndarray | None = None
+    x: Any, W: Any, b: Any, targets: np.ndarray, rows: np.ndarray | None = None, smoothing: float = 0
 ) -> tuple[chainer.Variable, Array]:
     """`-ln softmax(W x[rows[k]] + b)[targets[k]]`, for x (N, I), W (V, I) and b (V,).
 
     `targets` and `rows` are NumPy arrays; `rows` defaults to every row in turn. A row that predicts several
-    targets is computed once. Returns the sum over k, a Variable, and the terms as a plain array.
+    targets is computed once. `smoothing` is the share of each target that is spread evenly over all words.
+    Returns the sum over k, a Variable, and the terms as a plain array.
     """
-    node = SoftmaxLoss(targets, rows, (x, W, b))
+    node = SoftmaxLoss(targets, rows, smoothing, (x, W, b))
     return node.apply((x, W, b))[0], node.losses

@@ -37,7 +37,9 @@ def _plain_prepare(*weights: Array) -> Weights:
     return Weights(*weights)
 
 
-def _plain_translate(w: Weights, ids: np.ndarray, starts: np.ndarray, end: int, limits: np.ndarray) -> list[list[int]]:
+def _plain_translate(
+    w: Weights, ids: np.ndarray, starts: np.ndarray, end: int, limits: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     xp = array_module(w.sources)
     zero = xp.zeros((len(limits), w.w_pq.shape[1]), w.sources.dtype)
     layout = recurrence.Layout(ids, starts)
@@ -52,8 +54,9 @@ def _plain_translate(w: Weights, ids: np.ndarray, starts: np.ndarray, end: int, 
         if t % 8 == 7 and bool(ended.all()):  # seldom, since a GPU has to stop to answer
             break
         c, q = cells.plain_step(w.w_yq[y] + q @ w.w_qq.T + w.b_qq, c)
-    rows = to_host(words).T.tolist()
-    return [row[: min(row.index(end), limit)] for row, limit in zip(rows, limits, strict=True)]
+    rows = to_host(words).T
+    lengths = np.minimum((rows == end).argmax(axis=1), limits)
+    return rows[np.arange(rows.shape[1]) < lengths[:, None]], lengths
 
 
 @tuned_form_of(_plain_prepare)
@@ -64,17 +67,19 @@ def prepare(*weights: Array) -> Weights:
 
 
 @tuned_form_of(_plain_translate)
-def translate(w: Weights, ids: np.ndarray, starts: np.ndarray, end: int, limits: np.ndarray) -> list[list[int]]:
-    """Each source's output, up to but without `end`, and at most `limits[s]` words long."""
+def translate(
+    w: Weights, ids: np.ndarray, starts: np.ndarray, end: int, limits: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The outputs, laid end to end, and their lengths. Each stops before `end`, or at `limits[s]` words."""
     places = limits.cumsum() - limits
-    words, lengths = np.empty(places[-1] + limits[-1], np.int32), np.zeros(len(limits), np.int64)
+    words, lengths = buffers.empty((int(places[-1] + limits[-1]),), np.int32), np.zeros(len(limits), np.int64)
     parts = parts_for(2 * len(ids) * (w.w_pp.size + w.w_qq.size + w.w_jy.size), len(limits))
     hidden = len(w.b_pq) // 4
     widths = hidden, hidden, 4 * hidden, len(w.b_qj), len(w.b_jy)
     scratch = tuple(buffers.empty((parts, min(_GROUP, len(limits)), width), w.sources.dtype) for width in widths)
     order, bounds = deal(starts, parts)
     _translate(parts, w, ids, starts, order, bounds, end, limits, places, scratch, words, lengths)
-    return [words[i : i + n].tolist() for i, n in zip(places.tolist(), lengths.tolist(), strict=True)]
+    return words[(places - lengths.cumsum() + lengths).repeat(lengths) + np.arange(lengths.sum())], lengths
 
 
 @parallel_kernel

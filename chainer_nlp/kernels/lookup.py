@@ -69,22 +69,27 @@ def _take(part: int, parts: int, table: Array, rows: Array, taken: Array) -> Non
         copy_row(table[rows[n]], taken[n])
 
 
-def _plain_spread(taken: Array, rows: np.ndarray, height: int) -> Array:
-    xp = array_module(taken)
-    table = xp.zeros((height, taken.shape[1]), taken.dtype)
-    xp.add.at(table, xp.asarray(rows), taken)
-    return table
-
-
-@tuned_form_of(_plain_spread)
 def spread(taken: Array, rows: np.ndarray, height: int) -> Array:
     """The transpose of `take`: a table of zeros, with each `taken[n]` added to row `rows[n]`."""
-    table = buffers.zeros((height, taken.shape[1]), taken.dtype)
-    _spread(taken, rows, table)
+    xp = array_module(taken)
+    table = (buffers if xp is np else xp).zeros((height, taken.shape[1]), taken.dtype)
+    add_to_rows(taken, rows, table)
     return table
 
 
-@kernel
-def _spread(taken: Array, rows: Array, table: Array) -> None:
+def _plain_add_to_rows(taken: Array, rows: np.ndarray, table: Array) -> None:
+    xp = array_module(taken)
+    xp.add.at(table, xp.asarray(rows), taken)
+
+
+@tuned_form_of(_plain_add_to_rows)
+def add_to_rows(taken: Array, rows: np.ndarray, table: Array) -> None:
+    _add_to_rows(parts_for(100 * taken.size), taken, rows, table)
+
+
+@parallel_kernel
+def _add_to_rows(part: int, parts: int, taken: Array, rows: Array, table: Array) -> None:
+    low, high = share(len(table), part, parts)
     for n in range(len(rows)):
-        add_row(taken[n], table[rows[n]])
+        if low <= rows[n] < high:
+            add_row(taken[n], table[rows[n]])

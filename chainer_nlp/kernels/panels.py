@@ -5,6 +5,7 @@ Here a matrix is packed once, and the other is read where it lies. Each sum also
 a row's result depends neither on the other rows nor on the thread count.
 """
 
+import threading
 from typing import Any
 
 import numpy as np
@@ -39,6 +40,33 @@ def shape_for(depth: int, columns: int, itemsize: int) -> tuple[int, int, int]:
 
 
 _shape_for = inline(shape_for)
+
+
+class PackedWeights:
+    """Within `with` this, `pack_weights` remembers what it has packed. Drop it when the weights change."""
+
+    active = threading.local()
+
+    def __init__(self) -> None:
+        self.matrices: dict[int, tuple[np.ndarray, np.ndarray]] = {}  # holding a matrix keeps its id its own
+
+    def __enter__(self) -> None:
+        vars(self.active).setdefault("stack", []).append(self)
+
+    def __exit__(self, *_: Any) -> None:
+        self.active.stack.pop()
+
+    def __reduce__(self) -> Any:
+        return type(self), ()
+
+
+def pack_weights(W: np.ndarray) -> np.ndarray:
+    """`pack(W, transposed=True)`, for a layer's weights."""
+    if not (stack := getattr(PackedWeights.active, "stack", None)):
+        return pack(W, transposed=True)
+    if id(W) not in stack[-1].matrices:
+        stack[-1].matrices[id(W)] = W, pack(W, transposed=True)
+    return stack[-1].matrices[id(W)][1]
 
 
 def pack(matrix: np.ndarray, transposed: bool = False) -> np.ndarray:

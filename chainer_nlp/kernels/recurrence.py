@@ -92,7 +92,7 @@ def forward(inputs: Array, W: Array, b: Array, c0: Array, h0: Array, layout: Lay
     if width == hidden:
         c[layout.last_states] = c0
     parts = parts_for(2 * steps * W.size, len(h0))
-    (order, bounds), packed = deal(layout.starts, parts), panels.pack(W, transposed=True)
+    (order, bounds), packed = deal(layout.starts, parts), panels.pack_weights(W)
     z = buffers.empty((len(h0), width), W.dtype)
     _forward(parts, inputs, layout.index, layout.starts, order, bounds, packed, b, h0[order], z, h, c, gates)
     return Trace(h, c, gates, order, bounds)

@@ -3,6 +3,7 @@
     loss_k = -ln softmax(W x_n + b)[targets_k]        x (N, I), W (V, I), b (V,)
 
 Row n predicts `targets[starts[n]:starts[n + 1]]`; both are int64 arrays on the host.
+Label smoothing spreads a share of each target evenly over all V words.
 
 The gradient of the summed loss is taken at once, a block of rows at a time, so that the (N, V) logits
 never have to be kept. In the tuned form each thread takes a share of the V words, so that its weights and
@@ -22,7 +23,7 @@ from chainer_nlp.kernels.simd import add_and_max, exp, lanes, load, load_or, max
 from chainer_nlp.kernels.threads import parallel_kernel, parts_for, share, sum_parts
 from chainer_nlp.kernels.views import shaped
 
-_BLOCK_LOGITS = 1 << 22
+_BLOCK_LOGITS = 1 << 23
 _ROWS_IN_CACHE = 64
 # Probabilities stop at e^-50, far below rounding error; smaller ones would turn denormal, which is slow.
 _LOWEST_EXPONENT = -50.0
@@ -40,7 +41,7 @@ def _blocks(rows: int, vocabulary: int) -> Iterator[slice]:
 
 
 def _plain_softmax_loss(
-    x: Array, W: Array, b: Array, targets: np.ndarray, starts: np.ndarray, differentiate: bool
+    x: Array, W: Array, b: Array, targets: np.ndarray, starts: np.ndarray, differentiate: bool, smoothing: float = 0
 ) -> Outcome:
     xp = array_module(x)
     losses, dx, dW, db = xp.empty(len(targets), x.dtype), xp.empty_like(x), xp.zeros_like(W), xp.zeros_like(b)
@@ -51,10 +52,10 @@ def _plain_softmax_loss(
         counts = np.diff(starts[block.start : block.stop + 1])
         theirs = slice(starts[block.start], starts[block.stop])
         chosen = xp.asarray(np.arange(len(logits)).repeat(counts)), xp.asarray(targets[theirs])
-        losses[theirs] = -logits[chosen]
+        losses[theirs] = (smoothing - 1) * logits[chosen] - smoothing * logits.mean(axis=1)[chosen[0]]
         if differentiate:
-            d_logits = xp.exp(logits) * xp.asarray(counts[:, None], x.dtype)
-            xp.add.at(d_logits, chosen, -1)
+            d_logits = (xp.exp(logits) - smoothing / len(W)) * xp.asarray(counts[:, None], x.dtype)
+            xp.add.at(d_logits, chosen, smoothing - 1)
             dx[block] = d_logits @ W
             dW += d_logits.T @ x[block]
             db += d_logits.sum(axis=0)
@@ -62,7 +63,9 @@ def _plain_softmax_loss(
 
 
 @tuned_form_of(_plain_softmax_loss)
-def softmax_loss(x: Array, W: Array, b: Array, targets: np.ndarray, starts: np.ndarray, differentiate: bool) -> Outcome:
+def softmax_loss(
+    x: Array, W: Array, b: Array, targets: np.ndarray, starts: np.ndarray, differentiate: bool, smoothing: float = 0
+) -> Outcome:
     parts = parts_for(2 * len(x) * W.size, len(W))
     words, width = -(-len(W) // parts), W.shape[1]
     W_T, W_packed = (
@@ -75,13 +78,14 @@ def softmax_loss(x: Array, W: Array, b: Array, targets: np.ndarray, starts: np.n
         rows, first = block.stop - block.start, block.start == 0
         cuts = starts[block.start : block.stop + 1]
         logits = buffers.empty((parts, rows, words), x.dtype)
-        tops, sums = np.empty((2, parts, rows), x.dtype)
-        _exponentiate(parts, x[block], W, b, targets, cuts, first, W_T, logits, tops, sums, losses)
-        _normalise(cuts, tops, sums, losses)
+        tops, sums, means = np.empty((3, parts, rows), x.dtype)
+        _exponentiate(parts, x[block], W, b, targets, cuts, first, W_T, logits, tops, sums, means, losses)
+        _normalise(cuts, tops, sums, means, float(smoothing), losses)
         if differentiate:
             x_packed = buffers.empty((parts, *panels.shape_for(rows, width, W.itemsize)), x.dtype)
             dx_parts = buffers.empty((parts, rows, width), x.dtype)
-            _differentiate(parts, x[block], W, targets, cuts, first, logits, sums, x_packed, W_packed, dx_parts, dW, db)
+            scratch = x_packed, W_packed, dx_parts
+            _differentiate(parts, x[block], W, targets, cuts, first, float(smoothing), logits, sums, *scratch, dW, db)
             sum_parts(dx_parts, dx[block])
     return Outcome(losses, (dx, dW, db) if differentiate else None)
 
@@ -89,9 +93,12 @@ def softmax_loss(x: Array, W: Array, b: Array, targets: np.ndarray, starts: np.n
 @parallel_kernel
 def _exponentiate(
     part: int, parts: int, x: Array, W: Array, b: Array, targets: Array, starts: Array, first: bool,
-    space: Array, logits: Array, tops: Array, sums: Array, losses: Array,
+    space: Array, logits: Array, tops: Array, sums: Array, means: Array, losses: Array,
 ) -> None:  # fmt: skip
-    """For this part's words: the top logit, each e^(logit - top), their sum, and (in `losses`) targets' logits."""
+    """For this part's words: the top logit, each e^(logit - top), their sum, and their share of the mean logit.
+
+    `losses` gets the targets' logits.
+    """
     low, high = share(len(W), part, parts)
     W_T, mine = (
         panels.packed_view(space[part], W.shape[1], high - low),
@@ -107,34 +114,36 @@ def _exponentiate(
         for k in range(starts[n], starts[n + 1]):
             if low <= targets[k] < high:
                 losses[k] = row[targets[k] - low]
-        total = splat(row, 0)
+        total = plain_total = splat(row, 0)
         for j in range(0, len(row), lanes(row)):
+            plain_total += load(row, j)
             value = exp(maximum(load_or(row, j, -math.inf) - top, _LOWEST_EXPONENT))
             store(row, j, value)
             total += value
-        tops[part, n], sums[part, n] = top, sum_lanes(total)
+        tops[part, n], sums[part, n], means[part, n] = top, sum_lanes(total), sum_lanes(plain_total) / len(W)
 
 
 @kernel
-def _normalise(starts: Array, tops: Array, sums: Array, losses: Array) -> None:
+def _normalise(starts: Array, tops: Array, sums: Array, means: Array, smoothing: float, losses: Array) -> None:
     """Finish `losses`, and turn `sums` into the factor that makes each part's exponentials expected counts."""
     for n in range(len(starts) - 1):
-        top, total = tops[0, n], 0.0
+        top, total, mean = tops[0, n], 0.0, 0.0
         for part in range(len(tops)):
             top = max(top, tops[part, n])
+            mean += means[part, n]
         for part in range(len(tops)):
             tops[part, n] = math.exp(tops[part, n] - top) if tops[part, n] < top else 1
             total += tops[part, n] * sums[part, n]
         for part in range(len(tops)):
             sums[part, n] = tops[part, n] / total * (starts[n + 1] - starts[n])
         for k in range(starts[n], starts[n + 1]):
-            losses[k] = top - losses[k] + math.log(total)
+            losses[k] = top - losses[k] + math.log(total) + (smoothing * (losses[k] - mean) if smoothing else 0)
 
 
 @parallel_kernel
 def _differentiate(
-    part: int, parts: int, x: Array, W: Array, targets: Array, starts: Array, first: bool, logits: Array,
-    factors: Array, x_packed: Array, space: Array, dx: Array, dW: Array, db: Array,
+    part: int, parts: int, x: Array, W: Array, targets: Array, starts: Array, first: bool, smoothing: float,
+    logits: Array, factors: Array, x_packed: Array, space: Array, dx: Array, dW: Array, db: Array,
 ) -> None:  # fmt: skip
     """A logit's gradient is its word's expected count less its actual one. Each part adds its own term to dx."""
     low, high = share(len(W), part, parts)
@@ -147,15 +156,15 @@ def _differentiate(
     for start in range(0, len(x), _ROWS_IN_CACHE):
         stop = min(start + _ROWS_IN_CACHE, len(x))
         for n in range(start, stop):
-            row, bias = mine[n], db[low:high]
+            row, bias, even_share = mine[n], db[low:high], smoothing / len(W) * (starts[n + 1] - starts[n])
             for j in range(0, len(row), lanes(row)):
-                value = load(row, j) * factors[part, n]
+                value = load(row, j) * factors[part, n] - even_share
                 store(row, j, value)
                 store(bias, j, load(bias, j) + value)
             for target in targets[starts[n] : starts[n + 1]]:
                 if low <= target < high:
-                    row[target - low] -= 1
-                    db[target] -= 1
+                    row[target - low] -= 1 - smoothing
+                    db[target] -= 1 - smoothing
         panels.multiply(mine[start:stop], W_packed, dx[part, start:])
     panels.pack_into(x, False, x_packed[part])
     panels.multiply_transposed(mine, 0, high - low, x_packed[part], dW[low:high], not first)

@@ -1,4 +1,4 @@
-"""Optimiser steps, in place, with g = scale * gradient.
+"""Optimiser steps, in place, with g = scale * gradient. Each also multiplies the old weights by `keep`.
 
     SGD:      w -= rate g
     AdaGrad:  v += g^2;                                   w -= rate g / (sqrt(v) + eps)
@@ -33,7 +33,7 @@ def _plain_squared_norm(gradients: tuple[Array, ...]) -> float:
     return float(sum((gradient.astype(np.float64) ** 2).sum() for gradient in gradients))
 
 
-def _plain_apply(updates: Updates, rule: int, rate: float, scale: float) -> None:
+def _plain_apply(updates: Updates, rule: int, rate: float, scale: float, keep: float) -> None:
     xp = array_module(updates.weights[0])
     for weights, state, host_rows, gradient in zip(*updates, strict=True):
         rows, g = xp.asarray(host_rows), gradient * scale
@@ -43,7 +43,7 @@ def _plain_apply(updates: Updates, rule: int, rate: float, scale: float) -> None
             state[0][rows] += (1 - BETA2) * (g * g - state[0][rows])
             state[1][rows] += (1 - BETA1) * (g - state[1][rows])
             g = state[1][rows]
-        weights[rows] -= rate * (g if rule == SGD else g / (xp.sqrt(state[0][rows]) + EPSILON))
+        weights[rows] = keep * weights[rows] - rate * (g if rule == SGD else g / (xp.sqrt(state[0][rows]) + EPSILON))
 
 
 def _parts(gradients: tuple[Array, ...]) -> int:
@@ -58,8 +58,8 @@ def squared_norm(gradients: tuple[Array, ...]) -> float:
 
 
 @tuned_form_of(_plain_apply)
-def apply(updates: Updates, rule: int, rate: float, scale: float) -> None:
-    _apply(_parts(updates.gradients), *updates, rule, float(rate), scale)
+def apply(updates: Updates, rule: int, rate: float, scale: float, keep: float) -> None:
+    _apply(_parts(updates.gradients), *updates, rule, float(rate), scale, float(keep))
 
 
 @parallel_kernel
@@ -78,7 +78,7 @@ def _squares(part: int, parts: int, gradients: tuple[Array, ...], totals: Array)
 @parallel_kernel
 def _apply(
     part: int, parts: int, weights: Array, states: Array, rows: Array, gradients: Array,
-    rule: int, rate: float, scale: float,
+    rule: int, rate: float, scale: float, keep: float,
 ) -> None:  # fmt: skip
     for p in range(len(weights)):
         w, state, touched, gradient = weights[p], states[p], rows[p], gradients[p]
@@ -97,4 +97,4 @@ def _apply(
                         store(state[1, row], j, g)
                     store(state[0, row], j, v)
                     g = g / (sqrt(v) + EPSILON)
-                store(w[row], j, load(w[row], j) - rate * g)
+                store(w[row], j, keep * load(w[row], j) - rate * g)

@@ -3,5 +3,7 @@
 from chainer_nlp.links.crf import CRF
 from chainer_nlp.links.embedding import Embedding
 from chainer_nlp.links.linear import Linear
+from chainer_nlp.links.lstm import LSTM, BiLSTM
+from chainer_nlp.links.word_layer import WordLayer
 
-__all__ = ["CRF", "Embedding", "Linear"]
+__all__ = ["CRF", "LSTM", "BiLSTM", "Embedding", "Linear", "WordLayer"]

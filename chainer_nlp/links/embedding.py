@@ -9,17 +9,17 @@ from chainer_nlp.text.sequences import Sequences, check_ids
 
 
 class Embedding(chainer.Link):
-    """W (words, width) starts standard normal, as in Chainer 1.4.
+    """W (words, width) starts normal; Chainer 1.4's `deviation` is 1.
 
     W gets an ordinary gradient, so any Chainer optimiser works. An optimiser that updates touched rows only
     sets `lookups` to a list for the length of a step, and finds their gradients there instead.
     """
 
-    def __init__(self, words: int, width: int, rng: np.random.Generator) -> None:
+    def __init__(self, words: int, width: int, rng: np.random.Generator, deviation: float = 1) -> None:
         super().__init__()
         self.lookups: list[tuple[np.ndarray, chainer.Variable]] | None = None
         with self.init_scope():
-            self.W = chainer.Parameter(rng.standard_normal((words, width), np.float32))
+            self.W = chainer.Parameter(rng.standard_normal((words, width), np.float32) * deviation)
 
     def forward(self, sentences: Sequences) -> tuple[chainer.Variable, Sequences]:
         """The (U, width) vectors of the distinct words, and the sentences as rows of that array."""

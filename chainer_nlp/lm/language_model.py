@@ -1,5 +1,6 @@
 """The language model that users load."""
 
+import contextlib
 import dataclasses
 import math
 from collections.abc import Iterable
@@ -19,6 +20,17 @@ from chainer_nlp.training.settings import Settings
 _SCORED_AT_ONCE = 8192  # tokens
 
 
+def _sample(logits: np.ndarray, temperature: float, top_k: int | None, rng: np.random.Generator) -> int:
+    logits = logits.astype(np.float64)
+    logits[START] = -math.inf
+    if temperature == 0:
+        return int(logits.argmax())
+    if top_k is not None and top_k < len(logits):
+        logits[np.argpartition(-logits, top_k)[top_k:]] = -math.inf
+    running_sums = np.exp((logits - logits.max()) / temperature).cumsum()
+    return int(running_sums.searchsorted(rng.random() * running_sums[-1], "right"))
+
+
 class LanguageModel:
     """Sentences are strings of space-separated words, or lists of words. Each ends with an implied `</s>`."""
 
@@ -26,12 +38,26 @@ class LanguageModel:
         """`network` is a Chain with its `settings`, or a `KneserNey`, which has none."""
         self.vocabulary, self.network, self.settings = vocabulary, network, settings
         self.history: list[dict[str, float]] = []
+        self.weights_changed()
 
     @classmethod
     def untrained(cls, vocabulary: Vocabulary, settings: Settings) -> Self:
-        from chainer_nlp.lm.rnn import RNNLM  # here, so that n-gram models need not import Chainer
+        # Imported here, so that n-gram models need no Chainer.
+        from chainer_nlp.lm.lstm import LSTMLM
+        from chainer_nlp.lm.rnn import RNNLM
 
-        return cls(vocabulary, RNNLM(len(vocabulary), settings.hidden, settings.seed), settings)
+        size, s = len(vocabulary), settings
+        if s.arch == "rnn":
+            return cls(vocabulary, RNNLM(size, s.hidden, s.seed), s)
+        return cls(vocabulary, LSTMLM(size, s.embed[0], s.hidden, s.layers, s.tie, s.seed), s)
+
+    def weights_changed(self) -> None:
+        """Call this after changing `network`, of whose weights scoring keeps a copy."""
+        self._packed: Any = contextlib.nullcontext()
+        if self.settings is not None:
+            from chainer_nlp.kernels.panels import PackedWeights
+
+            self._packed = PackedWeights()
 
     def encode(self, lines: list[str]) -> Sequences:
         return self.vocabulary.encode(lines).followed_by(END)
@@ -41,10 +67,29 @@ class LanguageModel:
         encoded = self.encode(as_lines(sentences))
         return encoded.sums(self._word_log_probs(encoded)).tolist()
 
+    def score_words(self, sentences: Iterable[Any]) -> list[list[float]]:
+        """The natural-log probability of each word of each sentence, and then of its `</s>`."""
+        encoded = self.encode(as_lines(sentences))
+        return encoded.cut(self._word_log_probs(encoded).tolist())
+
+    def next_words(self, prefix: str = "", count: int = 10) -> list[tuple[str, float]]:
+        """The likeliest (word, natural-log probability) to follow the beginning of a sentence, best first."""
+        logits = self._read(None, self.vocabulary.encode([prefix]).ids.tolist())[1].astype(np.float64)
+        log_z = np.logaddexp.reduce(logits) if self.settings else 0  # an n-gram model's are normalised
+        best = [word for word in np.argsort(-logits, kind="stable")[: count + 1].tolist() if word != START][:count]
+        return list(zip(self.vocabulary.tokens(best), (logits[best] - log_z).tolist(), strict=True))
+
     def evaluate(self, sentences: Iterable[Any]) -> dict[str, float]:
-        """`perplexity` over all `tokens` (each `</s>` counts), and the `unknown_rate`. Blank lines are skipped."""
+        """`perplexity` over all `tokens` (each `</s>` counts), and the `unknown_rate`. Blank lines are skipped.
+
+        A model that was trained on running text reads the sentences as one text.
+        """
         encoded = self.encode(nonblank_lines(sentences, "sentences"))
-        loss = -self._word_log_probs(encoded).mean(dtype=np.float64)
+        if self.settings is not None and self.settings.bptt:
+            with self._packed:
+                loss = -self.network.running_log_probs(encoded.ids).mean(dtype=np.float64)
+        else:
+            loss = -self._word_log_probs(encoded).mean()
         return {
             "perplexity": math.exp(loss) if loss < 700 else math.inf,
             "tokens": len(encoded.ids),
@@ -58,28 +103,37 @@ class LanguageModel:
         temperature: float = 1.0,
         limit: int = 100,
         seed: int | None = None,
+        top_k: int | None = None,
     ) -> list[str]:
-        """Sample sentences that go on from `prefix` for at most `limit` words. Temperature 0 is greedy."""
-        if not temperature >= 0:
-            raise InputError(f"the temperature cannot be negative, as {temperature} is")
+        """Sample sentences that go on from `prefix` for at most `limit` words. Temperature 0 is greedy.
+
+        With `top_k`, each word is drawn from the k likeliest only.
+        """
+        if not 0 <= temperature < math.inf:
+            raise InputError(f"the temperature must be 0 or a positive number, not {temperature}")
+        if top_k is not None and top_k < 1:
+            raise InputError(f"top-k must be at least 1, not {top_k}")
         rng = np.random.default_rng(seed)
-        beginning = self.network.predict(None, self.vocabulary.encode([prefix]).ids.tolist())
+        beginning = self._read(None, self.vocabulary.encode([prefix]).ids.tolist())
         sentences = []
         for _ in range(count):
             (state, logits), words = beginning, list[int]()
             while len(words) < limit:
-                noisy = logits + temperature * rng.gumbel(size=len(logits))  # its maximum is a sample
-                noisy[START] = -math.inf
-                if (word := int(noisy.argmax())) == END:
+                if (word := _sample(logits, temperature, top_k, rng)) == END:
                     break
                 words.append(word)
-                state, logits = self.network.predict(state, [word])
+                state, logits = self._read(state, [word])
             sentences.append(" ".join([*prefix.split(), self.vocabulary.decode(words)]).strip())
         return sentences
 
+    def _read(self, state: Any, ids: list[int]) -> tuple[Any, np.ndarray]:
+        with self._packed:
+            return self.network.predict(state, ids)
+
     def _word_log_probs(self, sentences: Sequences) -> np.ndarray:
         runs = runs_of_tokens(sentences.lengths, _SCORED_AT_ONCE)
-        return np.concatenate([np.empty(0), *(self.network.word_log_probs(sentences.take(run)) for run in runs)])
+        with self._packed:
+            return np.concatenate([np.empty(0), *(self.network.word_log_probs(sentences.take(run)) for run in runs)])
 
     def save(self, path: PathLike) -> None:
         write_model(path, self.stored())

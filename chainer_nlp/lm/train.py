@@ -1,34 +1,48 @@
 """Training a language model."""
 
 import logging
-import math
 from collections.abc import Callable, Iterable
 from typing import Any
-
-import numpy as np
 
 from chainer_nlp.errors import InputError
 from chainer_nlp.lm.kneser_ney import KneserNey
 from chainer_nlp.lm.language_model import LanguageModel
-from chainer_nlp.store.model_file import PathLike, blaming, check_destination
-from chainer_nlp.text.batches import shuffled_batches
+from chainer_nlp.lm.tasks import RunningText, SeparateSentences
+from chainer_nlp.store.model_file import PathLike, check_destination
 from chainer_nlp.text.reader import nonblank_lines
 from chainer_nlp.text.vocabulary import END, Vocabulary
 from chainer_nlp.training.run import Run
 
 log = logging.getLogger(__name__)
 
-ARCHITECTURES = {
+ARCHITECTURES: dict[str, dict[str, Any]] = {
+    "lstm": {
+        "vocab": 20_000,
+        "embed": 256,
+        "hidden": 512,
+        "layers": 1,
+        "tie": True,
+        "dropout": 0.3,
+        "bptt": 0,
+        "epochs": None,
+        "patience": None,
+        "optimizer": "adam",
+        "rates": {"sgd": 0.5, "adagrad": 0.05, "adam": 0.004},
+        "schedule": "linear",
+        "warmup": 0.03,
+        "weight_decay": 0.1,
+    },
     "rnn": {
         "vocab": 10_000,
         "embed": 100,
         "hidden": 100,
         "epochs": 10,
         "optimizer": "adam",
-        "schedule": "linear",
         "rates": {"sgd": 0.1, "adagrad": 0.05, "adam": 0.003},
+        "schedule": "linear",
     },
 }
+_WORDS_TO_SEE = 5_000_000  # sets the number of epochs
 
 
 def train_language_model(
@@ -49,15 +63,20 @@ def train_language_model(
     """
     if settings.get("arch") == "ngram":
         return _count_ngrams(sentences, path, dev, **settings)
-    from chainer_nlp.training.loop import digest, fit
+    from chainer_nlp.training.loop import fit
 
     run = Run("lm", ARCHITECTURES, settings, path, resume, force)
-    if "embed" in settings and run.settings.embed[0] != run.settings.hidden:
+    if run.settings.arch == "rnn" and "embed" in settings and run.settings.embed[0] != run.settings.hidden:
         raise InputError("the rnn's word table is as wide as its hidden layer; set hidden, not embed")
     lines = nonblank_lines(sentences, "sentences")
     dev_lines = None if dev is None else nonblank_lines(dev, "dev")
-    run.use_data(digest(lines, dev_lines or ()))
-    task = LanguageModelTask(lines, dev_lines, run)
+    run.use_data(lines, dev_lines or ())
+    chosen = run.settings_for(sum(len(line.split()) for line in lines), _WORDS_TO_SEE)
+    model = run.resumed_model(LanguageModel) or LanguageModel.untrained(
+        Vocabulary.build(lines, chosen.vocab[0]), chosen
+    )
+    log.info("Training on %d sentences, with a vocabulary of %d.", len(lines), len(model.vocabulary))
+    task = (RunningText if chosen.bptt else SeparateSentences)(model, lines, dev_lines)
     del lines
     fit(task, run, device, on_epoch)
     return task.model
@@ -88,30 +107,3 @@ def _count_ngrams(
     if path is not None:
         model.save(path)
     return model
-
-
-class LanguageModelTask:
-    def __init__(self, lines: list[str], dev: list[str] | None, run: Run) -> None:
-        if run.resumed is None:
-            self.model = LanguageModel.untrained(Vocabulary.build(lines, run.settings.vocab[0]), run.settings)
-        else:
-            with blaming(str(run.checkpoint)):
-                self.model = LanguageModel.from_stored(run.resumed)
-            self.model.settings = run.settings
-        self.sentences, self.dev, self.batch_size = self.model.encode(lines), dev, run.settings.batch_size
-        log.info("Training on %d sentences, with a vocabulary of %d.", len(lines), len(self.model.vocabulary))
-
-    def batches(self, rng: np.random.Generator) -> list[np.ndarray]:
-        return shuffled_batches(self.sentences.lengths, self.batch_size, rng)
-
-    def loss(self, batch: np.ndarray) -> Any:
-        return self.model.network(self.sentences.take(batch))
-
-    def words(self, batch: np.ndarray) -> int:
-        return int(self.sentences.lengths[batch].sum())
-
-    def dev_figures(self) -> dict[str, float]:
-        if self.dev is None:
-            return {}
-        perplexity = self.model.evaluate(self.dev)["perplexity"]
-        return {"dev_loss": math.log(perplexity), "dev_perplexity": perplexity}

@@ -14,10 +14,11 @@ import numpy as np
 from chainer_nlp import functions
 from chainer_nlp.errors import InputError
 from chainer_nlp.kernels import greedy
+from chainer_nlp.kernels.backend import Array
 from chainer_nlp.links import Embedding, Linear
 from chainer_nlp.links.weights import flattened, set_weights
-from chainer_nlp.text.sequences import IdLists, Sequences, check_ids
-from chainer_nlp.text.vocabulary import END
+from chainer_nlp.text.sequences import IdLists, Sequences, check_ids, paired, starts_from
+from chainer_nlp.text.vocabulary import END, START
 
 
 class EncoderDecoder(chainer.Chain):
@@ -55,25 +56,40 @@ class EncoderDecoder(chainer.Chain):
 
     def forward(self, sources: IdLists, targets: IdLists) -> chainer.Variable:
         """The negative natural-log probability of all the targets, given their sources."""
-        sources, targets = Sequences.of(sources), Sequences.of(targets)
-        if len(sources) != len(targets):
-            raise InputError(f"{len(sources)} sources but {len(targets)} targets")
-        x, steps = self.w_xi(sources.reversed())
-        encoded = functions.recurrence(self.w_ip(chainer.functions.tanh(x)), steps, self.w_pp.W, self.w_pp.b)
+        return self.losses(sources, targets)[0]
 
-        no_input = self.xp.zeros((1, len(self.w_pq.b)), x.dtype)
-        one_step = Sequences(np.zeros(len(sources), np.int64), np.arange(len(sources) + 1))
-        bridged = functions.recurrence(no_input, one_step, self.w_pq.W, self.w_pq.b, (encoded.c, encoded.h))
-
+    def losses(self, sources: IdLists, targets: IdLists) -> tuple[chainer.Variable, Array]:
+        """The summed loss, and each target word's."""
+        sources, targets = paired(sources, targets)
         y, steps = self.w_yq(targets)
-        q = functions.recurrence(y, steps, self.w_qq.W, self.w_qq.b, (bridged.c, bridged.h)).every_h
-        j = self.w_qj(q, tanh=True)
-        return functions.softmax_loss(j, self.w_jy.W, self.w_jy.b, targets.followed_by(END).ids)[0]
+        q = functions.recurrence(y, steps, self.w_qq.W, self.w_qq.b, self._bridged(sources)).every_h
+        return functions.softmax_loss(self.w_qj(q, tanh=True), self.w_jy.W, self.w_jy.b, targets.followed_by(END).ids)
+
+    def encode(self, sources: Sequences) -> tuple[None, list[chainer.Variable]]:
+        """For beam search. There is no memory of the source beside the state."""
+        return None, self._bridged(sources)
+
+    def step(
+        self, _memory: None, state: list[Any], words: np.ndarray, _counts: np.ndarray
+    ) -> tuple[Array, list[Any], None]:
+        """For beam search: read one word for each hypothesis. The first is <s>, which this model skips."""
+        if words[0] != START:
+            y, steps = self.w_yq(Sequences.singles(words))
+            state = list(functions.recurrence(y, steps, self.w_qq.W, self.w_qq.b, state)[1:])
+        return self.w_jy(self.w_qj(state[1], tanh=True)).array, state, None
+
+    def _bridged(self, sources: Sequences) -> list[chainer.Variable]:
+        """The decoder's first c and q."""
+        x, steps = self.w_xi(sources.reversed())
+        _, *encoded = functions.recurrence(self.w_ip(chainer.functions.tanh(x)), steps, self.w_pp.W, self.w_pp.b)
+        no_input = self.xp.zeros((1, len(self.w_pq.b)), x.dtype)
+        one_step = Sequences.singles(np.zeros(len(sources), np.int64))
+        return list(functions.recurrence(no_input, one_step, self.w_pq.W, self.w_pq.b, encoded)[1:])
 
     def greedy(self, sources: IdLists, limit: int = 100) -> list[list[int]]:
         """Each source's translation, without the end symbol and at most `limit` words long."""
         vectors, rows = self.w_xi(Sequences.of(sources))
-        return Decoder(self, vectors).greedy(rows, np.full(len(rows), limit))
+        return Decoder(self, vectors).greedy(rows, np.full(len(rows), limit)).tolist()
 
     def decoder(self) -> "Decoder":
         """For translating many small inputs, until the weights change."""
@@ -89,10 +105,13 @@ class Decoder:
         matrices, biases = [link.W.array for link in links], [link.b.array for link in links]
         self.weights = greedy.prepare(sources, model.w_yq.W.array, *matrices, *biases)
 
-    def greedy(self, sources: Sequences, limits: np.ndarray) -> list[list[int]]:
+    def greedy(self, sources: Sequences, limits: np.ndarray) -> Sequences:
         if not len(sources):
-            return []
+            return sources
         if limits.min() < 0:
             raise InputError(f"the length limit cannot be negative, as {limits.min()} is")
         check_ids(sources.ids, len(self.weights.sources))
-        return greedy.translate(self.weights, sources.reversed().ids.astype(np.int64), sources.starts, END, limits)
+        words, lengths = greedy.translate(
+            self.weights, sources.reversed().ids.astype(np.int64), sources.starts, END, limits
+        )
+        return Sequences(words, starts_from(lengths))

@@ -2,9 +2,16 @@
 
 import sacrebleu
 
+from chainer_nlp.text.tokenizers import choose_tokenizer
 
-def bleu(outputs: list[str], references: list[str]) -> float:
-    return sacrebleu.BLEU(tokenize="none", force=True).corpus_score(outputs, [references]).score
+
+def bleu_tokenizer(references: list[str]) -> str:
+    """Tokenised text is scored as it stands, unspaced text by characters, and other raw text as is usual."""
+    return {"space": "none", "char": "char", "subword": "13a"}[choose_tokenizer(references)]
+
+
+def bleu(outputs: list[str], references: list[str], tokenize: str) -> float:
+    return sacrebleu.BLEU(tokenize=tokenize, force=True).corpus_score(outputs, [references]).score
 
 
 def chrf(outputs: list[str], references: list[str]) -> float:

@@ -7,19 +7,43 @@ from typing import Any
 import chainer
 import numpy as np
 
-from chainer_nlp.mt.measures import bleu
+from chainer_nlp.errors import InputError
+from chainer_nlp.functions import Noise
+from chainer_nlp.mt.measures import bleu, bleu_tokenizer
 from chainer_nlp.mt.translator import Translator
-from chainer_nlp.store.model_file import PathLike, blaming
-from chainer_nlp.text.batches import runs_of_tokens, shuffled_batches
+from chainer_nlp.store.model_file import PathLike
+from chainer_nlp.text.batches import shuffled_batches
+from chainer_nlp.text.pairs import Pairs, hold_out, select
 from chainer_nlp.text.reader import parallel_lines
+from chainer_nlp.text.tokenizers import Subwords, choose_tokenizer, tokenizer_for
 from chainer_nlp.text.vocabulary import Vocabulary
-from chainer_nlp.training.loop import EpochCallback, Figures, digest, fit
+from chainer_nlp.training.loop import fit
 from chainer_nlp.training.run import Run
+from chainer_nlp.training.task import EpochCallback, Figures, Task
 
 log = logging.getLogger(__name__)
 
-ARCHITECTURES = {
+ARCHITECTURES: dict[str, dict[str, Any]] = {
+    "attention": {
+        "tokenizer": "auto",
+        "vocab": 16_000,
+        "embed": 256,
+        "hidden": 256,
+        "layers": 2,
+        "tie": True,
+        "dropout": 0.2,
+        "label_smoothing": 0.1,
+        "epochs": None,
+        "patience": None,
+        "optimizer": "adam",
+        "rates": {"sgd": 0.5, "adagrad": 0.05, "adam": 0.003},
+        "schedule": "linear",
+        "warmup": 0.05,
+        "weight_decay": 0.05,
+        "batch_size": 128,
+    },
     "encdec": {
+        "tokenizer": "auto",
         "vocab": 2000,
         "embed": 100,
         "hidden": 100,
@@ -28,7 +52,8 @@ ARCHITECTURES = {
         "rates": {"sgd": 0.7, "adagrad": 0.1, "adam": 0.002},
     },
 }
-Pairs = tuple[list[str], list[str]]
+MAX_TRAINING_TOKENS = 250  # on either side of a pair
+_PAIRS_TO_SEE = 800_000  # sets the number of epochs
 
 
 def train_translator(
@@ -50,39 +75,68 @@ def train_translator(
     """
     run = Run("mt", ARCHITECTURES, settings, path, resume, force)
     task = TranslationTask(_complete_pairs(sources, targets), dev and _complete_pairs(*dev), run)
+    warnings, task.model.warnings = task.model.warnings, set()  # of no use about a half-trained model
     fit(task, run, device, on_epoch)
+    task.model.warnings = warnings
     return task.model
 
 
 def _complete_pairs(sources: Iterable[Any], targets: Iterable[Any]) -> Pairs:
-    left, right = parallel_lines(sources, targets)
+    left, right = pairs = parallel_lines(sources, targets)
     kept = [number for number in range(len(left)) if left[number].strip() and right[number].strip()]
     if len(kept) < len(left):
         log.info("Skipped %d of %d pairs, which have an empty side.", len(left) - len(kept), len(left))
-    return [left[number] for number in kept], [right[number] for number in kept]
+    return select(pairs, kept)
 
 
-class TranslationTask:
+def _vocabulary_for(side: str, lines: list[str], size: int, tokenizer: str, drop_rare: bool) -> Vocabulary:
+    name = choose_tokenizer(lines) if tokenizer == "auto" else tokenizer
+    if name == "subword":
+        subwords = Subwords.learn(lines, size)
+        vocabulary = Vocabulary(subwords.pieces, subwords)
+    else:
+        vocabulary = Vocabulary.build(lines, size, tokenizer_for(name), drop_rare)
+    how = ", chosen from the text" if tokenizer == "auto" else ""
+    log.info("%s: %s tokenizer%s; vocabulary %d.", side, name, how, len(vocabulary))
+    return vocabulary
+
+
+class TranslationTask(Task):
     def __init__(self, pairs: Pairs, dev: Pairs | None, run: Run) -> None:
-        run.use_data(digest(*pairs, *(dev or ())))
-        if run.resumed is None:
-            source, target = map(Vocabulary.build, pairs, run.settings.vocab)
-            self.model = Translator(source, target, run.settings)
-        else:
-            with blaming(str(run.checkpoint)):
-                self.model = Translator.from_stored(run.resumed)
-            self.model.settings = run.settings
-        self.sources, self.targets = self.model.source.encode(pairs[0]), self.model.target.encode(pairs[1])
-        self.dev = dev
-        sizes = len(self.sources), len(self.model.source), len(self.model.target)
-        log.info("Training on %d pairs, with vocabularies of %d and %d.", *sizes)
+        run.use_data(*pairs, *(dev or ()))
+        if dev is None and run.settings.patience != 0:
+            pairs, dev = hold_out(pairs, run.settings.seed)
+            log.info(f"Held out {len(dev[0])} pairs as dev data." if dev else "Too few pairs to hold out dev data.")
+        settings = run.settings_for(len(pairs[0]), _PAIRS_TO_SEE)
+        if (model := run.resumed_model(Translator)) is None:
+            # With attention, the rarest words are better spent on teaching the model to use <unk>.
+            sides = zip(("Source", "Target"), pairs, settings.vocab, settings.tokenizer, strict=True)
+            source, target = (_vocabulary_for(*side, drop_rare=settings.arch == "attention") for side in sides)
+            model = Translator(source, target, settings)
+        super().__init__(model)
+        _, self.sources, self.targets = self._within_limit(pairs, "pairs")
+        self.dev = dev and self._within_limit(dev, "dev pairs")
+        model.length_ratio = max(1, len(self.targets.ids) / max(1, len(self.sources.ids)))
+        log.info("Training on %d pairs.", len(self.sources))
+
+    def _within_limit(self, pairs: Pairs, name: str) -> Any:
+        sources, targets = self.model.source.encode(pairs[0]), self.model.target.encode(pairs[1])
+        kept = np.flatnonzero(np.maximum(sources.lengths, targets.lengths) <= MAX_TRAINING_TOKENS)
+        if len(kept) == len(sources):
+            return pairs, sources, targets
+        if not len(kept):
+            raise InputError(f"all the {name} have more than {MAX_TRAINING_TOKENS} tokens; split them into sentences")
+        counts = len(sources) - len(kept), len(sources), name, MAX_TRAINING_TOKENS
+        log.info("Skipped %d of %d %s, which have more than %d tokens on a side.", *counts)
+        return select(pairs, kept.tolist()), sources.take(kept), targets.take(kept)
 
     def batches(self, rng: np.random.Generator) -> list[np.ndarray]:
         return shuffled_batches(self.sources.lengths, self.model.settings.batch_size, rng)
 
-    def loss(self, batch: np.ndarray) -> chainer.Variable:
-        self.model.weights_changed()
-        return self.model.network(self.sources.take(batch), self.targets.take(batch))
+    def loss(self, batch: np.ndarray, noise: Noise) -> chainer.Variable:
+        settings = self.model.settings
+        extras = (noise, settings.label_smoothing) if settings.arch == "attention" else ()
+        return self.model.network(self.sources.take(batch), self.targets.take(batch), *extras)
 
     def words(self, batch: np.ndarray) -> int:
         return int(self.targets.lengths[batch].sum()) + len(batch)
@@ -90,10 +144,10 @@ class TranslationTask:
     def dev_figures(self) -> Figures:
         if self.dev is None:
             return {}
-        model = self.model
-        sources, targets = model.source.encode(self.dev[0]), model.target.encode(self.dev[1])
-        with chainer.no_backprop_mode():
-            runs = runs_of_tokens(sources.lengths + targets.lengths, 4096)
-            loss = sum(float(model.network(sources.take(run), targets.take(run)).array) for run in runs)
-        words = len(targets.ids) + len(targets)
-        return {"dev_loss": loss / words, "dev_bleu": bleu(model.translate(self.dev[0]), self.dev[1])}
+        (sources, references), _, targets = self.dev
+        loss = -sum(self.model.score(sources, references)) / (len(targets.ids) + len(targets))
+        outputs = self.model.translate(sources, beam=1)
+        return {"dev_loss": loss, "dev_bleu": bleu(outputs, references, bleu_tokenizer(references))}
+
+    def merit(self, figures: Figures) -> tuple[float, ...]:
+        return figures["dev_bleu"], -figures["dev_loss"]

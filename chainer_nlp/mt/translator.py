@@ -1,52 +1,184 @@
 """The translator that users load."""
 
 import dataclasses
-from collections.abc import Iterable
+import logging
+import math
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any, Self
 
+import chainer
 import numpy as np
 
+from chainer_nlp.errors import InputError
+from chainer_nlp.kernels.backend import to_host
+from chainer_nlp.kernels.panels import PackedWeights
 from chainer_nlp.links.weights import set_weights, weights_of
+from chainer_nlp.mt.attention import AttentionModel
+from chainer_nlp.mt.beam_search import Hypothesis, beam_search
 from chainer_nlp.mt.encoder_decoder import Decoder, EncoderDecoder
 from chainer_nlp.store.model_file import PathLike, StoredModel, write_model
+from chainer_nlp.text.batches import runs_of_tokens
 from chainer_nlp.text.reader import as_lines, parallel_lines
-from chainer_nlp.text.vocabulary import Vocabulary
+from chainer_nlp.text.sequences import Sequences
+from chainer_nlp.text.tokenizers import tokenizer_for
+from chainer_nlp.text.vocabulary import END, SYMBOLS, UNKNOWN, Vocabulary
 from chainer_nlp.training.settings import Settings
 
-OUTPUT_LIMIT = 100  # words, as in the article; or three times the source's length, if that is more
+log = logging.getLogger(__name__)
+
+MAX_BEAM = 10_000
+MAX_SOURCE_TOKENS = 5000
+_SHORTEST_LIMIT = 100  # on an output, as in the article; a long source may have three times its expected length
+_HYPOTHESES_AT_ONCE = 1024
+_SIDES = "source", "target"
+
+
+class TooLongError(InputError):
+    def __init__(self, sentence: int, tokens: int) -> None:
+        self.sentence, self.cause = sentence, f"{tokens:,} tokens, past the limit of {MAX_SOURCE_TOKENS:,}; split it up"
+        super().__init__(f"sentence {sentence}: {self.cause}")
 
 
 class Translator:
-    """Sentences are strings of space-separated words, or lists of words."""
+    """Sentences are strings in the form of the training text, or lists of words."""
 
-    def __init__(self, source: Vocabulary, target: Vocabulary, settings: Settings) -> None:
-        self.source, self.target, self.settings = source, target, settings
-        self.network = EncoderDecoder(len(source), len(target), *settings.embed, settings.hidden, settings.seed)
+    def __init__(self, source: Vocabulary, target: Vocabulary, settings: Settings, length_ratio: float = 1) -> None:
+        self.source, self.target, self.settings, self.length_ratio = source, target, settings, float(length_ratio)
+        vocab, s = (len(source), len(target)), settings
+        if s.arch == "encdec":
+            self.network: Any = EncoderDecoder(*vocab, *s.embed, s.hidden, s.seed)
+        elif s.hidden < 2:
+            raise InputError("hidden must be at least 2, since the encoder's two directions share it")
+        else:
+            self.network = AttentionModel(vocab, s.embed, s.hidden, s.layers, s.tie, s.seed)
         self.history: list[dict[str, float]] = []
-        self._decoder: Decoder | None = None
+        self.warnings = {"unknown", "limit"}  # each is given at most once
+        self.weights_changed()
 
     def weights_changed(self) -> None:
         """Call this after changing `network`, of whose weights decoding keeps a copy."""
-        self._decoder = None
+        self._decoder: Decoder | None = None
+        self._packed = PackedWeights()
 
-    def translate(self, sentences: Iterable[Any]) -> list[str]:
-        """One translation for each sentence; a blank sentence gives a blank one."""
-        self._decoder = self._decoder or self.network.decoder()
-        sources = self.source.encode(as_lines(sentences))
-        limits = np.maximum(3 * sources.lengths, OUTPUT_LIMIT) * (sources.lengths > 0)
-        return list(map(self.target.decode, self._decoder.greedy(sources, limits)))
+    def translate(
+        self,
+        sentences: Iterable[Any],
+        beam: int | None = None,
+        length_penalty: float = 1,
+        replace_unknown: bool = True,
+        batch_size: int | None = None,
+    ) -> list[str]:
+        """One translation for each sentence; a blank sentence gives a blank one. `batch_size` changes no result.
 
-    def evaluate(self, sources: Iterable[Any], references: Iterable[Any]) -> dict[str, float]:
-        """sacreBLEU's corpus `bleu` (on the text's own tokens) and `chrf`, each from 0 to 100."""
-        from chainer_nlp.mt.measures import bleu, chrf
+        `beam` is 5 unless given, or 1 (greedy) for the article's model. To `replace_unknown` is to copy, in place of
+        each `<unk>`, the source word with the most attention.
+        """
+        if self.settings.arch == "encdec" and beam in (None, 1):
+            self._decoder = self._decoder or self.network.decoder()
+            sources, limits = self._sources_and_limits(as_lines(sentences))
+            outputs = self._decoder.greedy(sources, limits)
+            self._check_limits(outputs.lengths, limits)
+            return self.target.decode_all(outputs)
+        return [found[0][0] for found in self.nbest(sentences, 1, beam, length_penalty, replace_unknown, batch_size)]
+
+    def nbest(
+        self,
+        sentences: Iterable[Any],
+        n: int,
+        beam: int | None = None,
+        length_penalty: float = 1,
+        replace_unknown: bool = True,
+        batch_size: int | None = None,
+    ) -> list[list[tuple[str, float]]]:
+        """For each sentence, its n best (translation, score), best first. `beam` is at least 5 and n unless given.
+
+        A score is the natural-log probability over `(tokens + 1) ** length_penalty`.
+        """
+        lines = as_lines(sentences)
+        return [
+            [(self._text(hypothesis, line if replace_unknown else None), hypothesis.score) for hypothesis in found]
+            for line, found in zip(lines, self._search(lines, n, beam, length_penalty, batch_size), strict=True)
+        ]
+
+    def score(self, sources: Iterable[Any], targets: Iterable[Any]) -> list[float]:
+        """The natural-log probability of each target, with its end symbol, given its source."""
+        lines = parallel_lines(sources, targets)
+        left, right, scores = self.source.encode(lines[0]), self.target.encode(lines[1]), []
+        with chainer.no_backprop_mode(), self._packed:
+            for run in runs_of_tokens(left.lengths + right.lengths, 4096):
+                losses = self.network.losses(left.take(run), right.take(run))[1]
+                scores += right.take(run).followed_by(END).sums(-to_host(losses)).tolist()
+        return scores
+
+    def evaluate(self, sources: Iterable[Any], references: Iterable[Any], **options: Any) -> dict[str, Any]:
+        """sacreBLEU's corpus `bleu` and `chrf`, each from 0 to 100. The `options` are those of `translate`."""
+        from chainer_nlp.mt.measures import bleu, bleu_tokenizer, chrf
 
         sources, references = parallel_lines(sources, references)
-        outputs = self.translate(sources)
-        return {
-            "bleu": bleu(outputs, references),
-            "chrf": chrf(outputs, references),
-            "sentences": len(outputs),
-        }
+        outputs, tokenize = self.translate(sources, **options), bleu_tokenizer(references)
+        scores = {"bleu": bleu(outputs, references, tokenize), "chrf": chrf(outputs, references)}
+        return {**scores, "tokenize": tokenize, "sentences": len(outputs)}
+
+    def attention(self, sentence: str, beam: int | None = None) -> tuple[list[str], list[str], np.ndarray]:
+        """The source's tokens, its translation's (`</s>` last), and the top layer's (target, source) weights."""
+        if self.settings.arch == "encdec" or not sentence.strip():
+            raise InputError("attention needs a sentence, and a model trained with --arch attention")
+        ((best,),) = self._search([sentence], 1, beam, 1, None)
+        with chainer.no_backprop_mode():
+            weights = self.network.alignments(self.source.encode([sentence]), Sequences.of([best.words]))
+        return self.source.split(sentence), self.target.tokens([*best.words, END]), to_host(weights)
+
+    def draw_attention(self, sentence: str, path: PathLike, beam: int | None = None) -> None:
+        from chainer_nlp.mt.heat_map import draw_attention
+
+        draw_attention(*self.attention(sentence, beam), Path(path))
+
+    def _search(
+        self, lines: list[str], n: int, beam: int | None, length_penalty: float, batch_size: int | None
+    ) -> Iterator[list[Hypothesis]]:
+        width = max(5, n) if beam is None else beam
+        if not 1 <= n <= width <= MAX_BEAM:
+            raise InputError(f"need 1 <= n-best <= beam <= {MAX_BEAM:,}, not n-best {n} and beam {width}")
+        if not 0 <= length_penalty <= 10:
+            raise InputError(f"the length penalty must be from 0 to 10, not {length_penalty}")
+        size = batch_size or math.ceil(_HYPOTHESES_AT_ONCE / width)
+        sources, limits = self._sources_and_limits(lines)
+        for first in range(0, len(lines), size):
+            batch = np.arange(first, min(first + size, len(lines)))
+            with chainer.no_backprop_mode(), self._packed:
+                found = beam_search(self.network, sources.take(batch), limits[batch], width, length_penalty, n)
+            self._check_limits(np.array([len(hypotheses[0].words) for hypotheses in found]), limits[batch])
+            yield from found
+
+    def _sources_and_limits(self, lines: list[str]) -> tuple[Sequences, np.ndarray]:
+        sources = self.source.encode(lines)
+        if len(sources.ids) > MAX_SOURCE_TOKENS and sources.lengths.max() > MAX_SOURCE_TOKENS:
+            raise TooLongError(int(sources.lengths.argmax()), int(sources.lengths.max()))
+        if 2 * np.count_nonzero(sources.ids) < len(sources.ids):  # id 0 is the unknown word
+            example = self.source.decode(range(len(SYMBOLS), min(len(self.source), 11)))
+            cause = f"it may be tokenised otherwise than the training text, whose commonest tokens are: {example}"
+            self._warn("unknown", f"Most of this input is unknown to the model; {cause}")
+        limits = np.maximum((3 * self.length_ratio * sources.lengths).astype(np.int64), _SHORTEST_LIMIT)
+        return sources, limits * (sources.lengths > 0)
+
+    def _check_limits(self, lengths: np.ndarray, limits: np.ndarray) -> None:
+        if ((lengths == limits) & (limits > 0)).any():
+            self._warn("limit", "A translation did not end by itself, and was stopped at the length limit.")
+
+    def _warn(self, kind: str, message: str) -> None:
+        if kind in self.warnings:
+            self.warnings.remove(kind)
+            log.warning(message)
+
+    def _text(self, hypothesis: Hypothesis, source: str | None) -> str:
+        tokens = self.target.tokens(hypothesis.words)
+        if source and UNKNOWN in hypothesis.words and self.settings.arch == "attention":
+            originals = self.source.split(source)
+            for place, (word, attended) in enumerate(zip(hypothesis.words, hypothesis.attended, strict=True)):
+                if word == UNKNOWN:
+                    tokens[place] = self.source.tokenizer.join([originals[attended]]) or tokens[place]
+        return self.target.tokenizer.join(tokens)
 
     def save(self, path: PathLike) -> None:
         write_model(path, self.stored())
@@ -54,16 +186,25 @@ class Translator:
     def stored(self) -> StoredModel:
         header = {
             "settings": dataclasses.asdict(self.settings),
-            "source": self.source.words,
-            "target": self.target.words,
             "history": self.history,
+            "length_ratio": self.length_ratio,
         }
-        return StoredModel("mt", header, weights_of(self.network))
+        arrays = weights_of(self.network)
+        for side, vocabulary in zip(_SIDES, (self.source, self.target), strict=True):
+            header[side] = {"words": vocabulary.words, "tokenizer": vocabulary.tokenizer.name}
+            arrays[f"{side} tokenizer"] = np.frombuffer(vocabulary.tokenizer.model, np.uint8)
+        return StoredModel("mt", header, arrays)
 
     @classmethod
     def from_stored(cls, stored: StoredModel) -> Self:
-        header = stored.header
-        translator = cls(Vocabulary(header["source"]), Vocabulary(header["target"]), Settings(**header["settings"]))
+        header, arrays = stored.header, stored.arrays
+        source, target = (
+            Vocabulary(
+                header[side]["words"], tokenizer_for(header[side]["tokenizer"], arrays[f"{side} tokenizer"].tobytes())
+            )
+            for side in _SIDES
+        )
+        translator = cls(source, target, Settings(**header["settings"]), header["length_ratio"])
         translator.history = header["history"]
-        set_weights(translator.network, stored.arrays)
+        set_weights(translator.network, arrays)
         return translator

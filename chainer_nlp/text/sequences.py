@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Sequence
-from typing import Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
@@ -35,8 +35,20 @@ class Sequences:
             raise InputError(f"expected lists of whole-number ids, not of {ids.dtype} with shape {ids.shape}")
         return cls(ids.astype(np.int64), starts_from(map(len, lists)))
 
+    @classmethod
+    def singles(cls, ids: np.ndarray) -> Self:
+        """Each id as a sequence of its own."""
+        return cls(ids, np.arange(len(ids) + 1))
+
     def __len__(self) -> int:
         return len(self.lengths)
+
+    def cut(self, values: list[Any]) -> list[list[Any]]:
+        """Given one value for each id, a list of them for each sequence."""
+        return [values[low:high] for low, high in itertools.pairwise(self.starts.tolist())]
+
+    def tolist(self) -> list[list[int]]:
+        return self.cut(self.ids.tolist())
 
     def take(self, chosen: np.ndarray) -> Self:
         lengths = self.lengths[chosen]
@@ -47,10 +59,20 @@ class Sequences:
         mirrors = (self.starts[:-1] + self.starts[1:] - 1).repeat(self.lengths)
         return type(self)(self.ids[mirrors - np.arange(len(self.ids))], self.starts)
 
+    def numbered(self) -> Self:
+        """Sequences of the same lengths, whose ids count up from 0."""
+        return type(self)(np.arange(len(self.ids)), self.starts)
+
     def followed_by(self, symbol: int) -> Self:
+        return self._with(symbol, 0)
+
+    def preceded_by(self, symbol: int) -> Self:
+        return self._with(symbol, 1)
+
+    def _with(self, symbol: int, shift: int) -> Self:
         starts = self.starts + np.arange(len(self.starts))
         ids = np.full(starts[-1], symbol, self.ids.dtype)
-        ids[np.arange(len(self.ids)) + np.arange(len(self)).repeat(self.lengths)] = self.ids
+        ids[np.arange(shift, len(self.ids) + shift) + np.arange(len(self)).repeat(self.lengths)] = self.ids
         return type(self)(ids, starts)
 
     def without_last(self) -> Self:
@@ -60,6 +82,12 @@ class Sequences:
     def sums(self, values: np.ndarray) -> np.ndarray:
         """Given one value for each id, each sequence's total in float64."""
         return np.bincount(np.arange(len(self)).repeat(self.lengths), values, len(self))
+
+
+def paired(sources: IdLists, targets: IdLists) -> tuple[Sequences, Sequences]:
+    if len(sources) != len(targets):
+        raise InputError(f"{len(sources)} sources but {len(targets)} targets")
+    return Sequences.of(sources), Sequences.of(targets)
 
 
 def check_ids(ids: np.ndarray, size: int) -> None:

@@ -1,71 +1,44 @@
 """The training loop of every neural model, on Chainer's Trainer."""
 
 import contextlib
-import hashlib
 import logging
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any, Protocol, TypeAlias
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import chainer
 import numpy as np
 
 from chainer_nlp.errors import InputError
+from chainer_nlp.functions import Noise
 from chainer_nlp.kernels.backend import to_host
+from chainer_nlp.links.weights import set_weights, weights_of
 from chainer_nlp.store.model_file import blaming
 from chainer_nlp.training.devices import find_device
 from chainer_nlp.training.optimizer import FusedOptimizer
 from chainer_nlp.training.progress import progress_bar
 from chainer_nlp.training.run import Run
+from chainer_nlp.training.task import EpochCallback, Task
 
 log = logging.getLogger(__name__)
 
 CHECKPOINT_SECONDS = 120  # within an epoch; there is also a checkpoint after each
-Figures: TypeAlias = dict[str, float]
-EpochCallback: TypeAlias = Callable[[Any, Figures], None]
-
-
-class Task(Protocol):
-    """A model together with its data."""
-
-    model: Any  # the object that users load: it has `network`, `history` and `stored()`
-
-    def batches(self, rng: np.random.Generator) -> list[np.ndarray]: ...
-
-    def loss(self, batch: np.ndarray) -> chainer.Variable:
-        """Summed over the batch."""
-
-    def words(self, batch: np.ndarray) -> int: ...
-
-    def dev_figures(self) -> Figures: ...
-
-
-def digest(*texts: Iterable[str]) -> str:
-    """A fingerprint of some lists of lines, blind to their spacing."""
-    total = hashlib.sha256()
-    for lines in texts:
-        for line in lines:
-            total.update(f"{' '.join(line.split())}\n".encode(errors="surrogatepass"))
-        total.update(b"\0")
-    return total.hexdigest()
+_STEPS_FOR_ESTIMATE = 20
 
 
 def fit(task: Task, run: Run, device: str = "cpu", on_epoch: EpochCallback | None = None) -> None:
     """Train `task.model` from wherever `run` stands, and save it."""
     task.model.network.to_device(find_device(device))
     updater = _Updater(task, run, on_epoch)
-    trainer = chainer.training.Trainer(updater, lambda _: run.position.epoch >= run.settings.epochs, out=".")
+    trainer = chainer.training.Trainer(updater, lambda _: updater.is_done(), out=".")
 
     def extend(action: Callable[[], None], when: Callable[[], bool]) -> None:
         trainer.extend(lambda _: action(), name=action.__name__, trigger=lambda _: when())
 
-    with (
-        _interrupts_deferred() as interrupted,
-        np.errstate(all="ignore"),
-        chainer.using_config("type_check", False),
-    ):
+    with _interrupts_deferred() as interrupted, np.errstate(all="ignore"), chainer.using_config("type_check", False):
+        extend(updater.estimate_time, when=lambda: len(updater.step_times) == _STEPS_FOR_ESTIMATE)
         extend(updater.end_epoch, when=lambda: run.position.batch == len(updater.batches))
         extend(updater.save, when=lambda: time.monotonic() > updater.saved_at + CHECKPOINT_SECONDS)
         extend(updater.stop, when=interrupted.is_set)
@@ -76,21 +49,26 @@ def fit(task: Task, run: Run, device: str = "cpu", on_epoch: EpochCallback | Non
             kept = f"; {run.checkpoint} holds the last good state" if run.checkpoint else ""
             where = f"epoch {run.position.epoch + 1}, step {run.position.steps + 1}"
             raise InputError(f"{where}: {error}; start again with a smaller --lr{kept}") from None
+        if updater.best:
+            log.info("Keeping epoch %d, which was best on the dev data.", updater.best_epoch())
+            set_weights(task.model.network, updater.best)
+            task.model.weights_changed()
         run.finish(task.model.stored())
 
 
 class _Updater(chainer.training.Updater):
     def __init__(self, task: Task, run: Run, on_epoch: EpochCallback | None) -> None:
         self.task, self.run, self.position, self.on_epoch = task, run, run.position, on_epoch
-        settings, network = run.settings, task.model.network
-        self.optimizer = FusedOptimizer(settings.optimizer, settings.lr, settings.clip).setup(network)
+        self.settings, self.network, self.history = task.model.settings, task.model.network, task.model.history
+        self.optimizer = FusedOptimizer(
+            self.settings.optimizer, self.settings.lr, self.settings.clip, self.settings.weight_decay
+        ).setup(self.network)
+        self.best: dict[str, np.ndarray] = {}  # the best epoch's weights, if that is the one to keep
         if run.resumed is not None:
-            self.optimizer.t = run.position.steps
-            with blaming(str(run.checkpoint)):
-                for name, state in self.optimizer.state.items():
-                    state[...] = network.xp.asarray(run.resumed.arrays[f"optimizer/{name}"])
+            self._restore(run.resumed.arrays)
             log.info("Resuming in epoch %d, after step %d.", run.position.epoch + 1, run.position.steps)
         self.batches: list[np.ndarray] = []
+        self.step_times: list[float] = []
         self.bar: Any = None
         self.saved_at = self.began_at = time.monotonic()
 
@@ -101,41 +79,76 @@ class _Updater(chainer.training.Updater):
     def get_all_optimizers(self) -> dict[str, FusedOptimizer]:
         return {"main": self.optimizer}
 
+    def best_epoch(self) -> int:
+        return max(self.history, key=self.task.merit)["epoch"]
+
+    def is_done(self) -> bool:
+        is_stale = bool(self.best) and self.position.epoch - self.best_epoch() >= self.settings.patience
+        return is_stale or self.position.epoch >= self.settings.epochs
+
     def update(self) -> None:
-        position = self.position
+        position, settings = self.position, self.settings
         if not self.batches:
             # Keyed by epoch, so that resuming needs no generator's state.
-            self.batches = self.task.batches(np.random.default_rng([self.run.settings.seed, position.epoch + 1]))
+            self.batches = self.task.batches(np.random.default_rng([settings.seed, position.epoch + 1]))
             self.bar = progress_bar(len(self.batches), f"epoch {position.epoch + 1}", position.batch)
             self.began_at = time.monotonic()
-        batch = self.batches[position.batch]
-        progress = (position.epoch + position.batch / len(self.batches)) / self.run.settings.epochs
-        self.optimizer.lr = self.run.settings.rate_at(progress)
-        position.loss += self.optimizer.update(self.task.loss, batch, divisor=len(batch))
+        batch, start = self.batches[position.batch], time.monotonic()
+        self.optimizer.lr = settings.rate_at(position.steps, len(self.batches) * settings.epochs)
+        noise = Noise(settings.dropout, settings.seed, position.steps, batch)
+        position.loss += self.optimizer.update(self.task.loss, batch, noise, divisor=len(batch))
+        self.task.model.weights_changed()
         position.words += self.task.words(batch)
         position.steps += 1
         position.batch += 1
         self.bar.update()
+        if len(self.step_times) <= _STEPS_FOR_ESTIMATE:
+            self.step_times.append(time.monotonic() - start)
+
+    def estimate_time(self) -> None:
+        steps = len(self.batches) * self.settings.epochs - self.position.steps
+        seconds = steps * np.mean(sorted(self.step_times)[:-2])  # the slowest may have been compiling
+        shown = f"{seconds:.0f} s" if seconds < 120 else f"{seconds / 60:.0f} minutes"
+        log.info("At this rate, training to epoch %d will take about %s.", self.settings.epochs, shown)
 
     def end_epoch(self) -> None:
         position, seconds = self.position, time.monotonic() - self.began_at
         self.bar.close()
         self._check_weights()
-        figures = {"loss": position.loss / position.words, **self.task.dev_figures()}
+        on_dev = self.task.dev_figures()
+        figures = {"loss": position.loss / position.words, **on_dev}
         position.epoch, position.batch, position.loss, position.words = position.epoch + 1, 0, 0.0, 0
-        self.batches = []
-        self.task.model.history.append({"epoch": position.epoch, **figures})
+        self.batches, self.task.carried = [], []
+        self.history.append({"epoch": position.epoch, **figures})
+        if on_dev and self.settings.patience and self.best_epoch() == position.epoch:
+            self.best = {name: array.copy() for name, array in weights_of(self.network).items()}
         self.save()
         shown = "  ".join(f"{name.replace('_', ' ')} {value:.3f}" for name, value in figures.items())
-        log.info("epoch %d/%d  %s  %.1f s", position.epoch, self.run.settings.epochs, shown, seconds)
+        log.info("epoch %d/%d  %s  %.1f s", position.epoch, self.settings.epochs, shown, seconds)
         if self.on_epoch is not None:
-            self.on_epoch(self.task.model, self.task.model.history[-1])
+            self.on_epoch(self.task.model, self.history[-1])
 
     def save(self) -> None:
-        self._check_weights()
-        state = {f"optimizer/{name}": to_host(array) for name, array in self.optimizer.state.items()}
-        self.run.save_checkpoint(self.task.model.stored(), state)
+        if self.run.checkpoint is not None:
+            self._check_weights()
+            groups = {
+                "optimizer": self.optimizer.state,
+                "best": self.best,
+                "carried": dict(enumerate(self.task.carried)),
+            }
+            state = {f"{group}/{name}": to_host(x) for group, arrays in groups.items() for name, x in arrays.items()}
+            self.run.save_checkpoint(self.task.model.stored(), state)
         self.saved_at = time.monotonic()
+
+    def _restore(self, arrays: dict[str, np.ndarray]) -> None:
+        def group(prefix: str) -> dict[str, np.ndarray]:
+            return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
+
+        self.optimizer.t, self.best, xp = self.position.steps, group("best/"), self.network.xp
+        self.task.carried = [xp.asarray(array) for array in group("carried/").values()]
+        with blaming(str(self.run.checkpoint)):
+            for name, state in self.optimizer.state.items():
+                state[...] = xp.asarray(arrays[f"optimizer/{name}"])
 
     def stop(self) -> None:
         self.save()

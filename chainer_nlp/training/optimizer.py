@@ -7,7 +7,7 @@ from typing import Any
 import chainer
 import numpy as np
 
-from chainer_nlp.kernels import buffers, updates
+from chainer_nlp.kernels import buffers, lookup, updates
 from chainer_nlp.kernels.backend import Array, contiguous
 from chainer_nlp.links import Embedding
 
@@ -15,10 +15,13 @@ _RULES = {"sgd": updates.SGD, "adagrad": updates.ADAGRAD, "adam": updates.ADAM}
 
 
 class FusedOptimizer(chainer.Optimizer):
-    """Takes the same steps as Chainer's optimiser of that name under a `GradientClipping(clip)` hook."""
+    """Takes the same steps as Chainer's optimiser of that name under a `GradientClipping(clip)` hook.
 
-    def __init__(self, name: str, lr: float, clip: float) -> None:
-        self.rule, self.lr, self.clip = _RULES[name], lr, clip
+    Each step also takes `lr * weight_decay` of every weight away, as AdamW does.
+    """
+
+    def __init__(self, name: str, lr: float, clip: float, weight_decay: float = 0) -> None:
+        self.rule, self.lr, self.clip, self.weight_decay = _RULES[name], lr, clip, weight_decay
 
     def setup(self, link: chainer.Link) -> "FusedOptimizer":
         super().setup(link)
@@ -44,7 +47,9 @@ class FusedOptimizer(chainer.Optimizer):
         rate = self.lr
         if self.rule == updates.ADAM:
             rate *= math.sqrt(1 - updates.BETA2**self.t) / (1 - updates.BETA1**self.t)
-        updates.apply(steps, self.rule, rate, self.clip / max(norm, self.clip) / divisor)
+        updates.apply(
+            steps, self.rule, rate, self.clip / max(norm, self.clip) / divisor, 1 - self.lr * self.weight_decay
+        )
         return loss
 
     def _differentiate(self, lossfun: Callable[..., Any], args: Any) -> tuple[float, updates.Updates]:
@@ -70,14 +75,15 @@ class FusedOptimizer(chainer.Optimizer):
             touched = [(rows, x.grad) for rows, x in self.tables[name].lookups or [] if x.grad is not None]
         else:
             touched = []
-        # Adam moves rows that have no gradient, and a table that is also used whole has a gradient everywhere.
-        if len(touched) == 1 and gradient is None and self.rule != updates.ADAM:
+        # Adam and decay move rows that have no gradient, and a table that is also used whole has a gradient everywhere.
+        if len(touched) == 1 and gradient is None and self.rule != updates.ADAM and not self.weight_decay:
             return touched[0][0], contiguous(touched[0][1])
         if gradient is None:
             gradient = (buffers if self.target.xp is np else self.target.xp).zeros(parameter.shape, parameter.dtype)
+        gradient = contiguous(gradient)
         for rows, part in touched:
-            gradient[self.target.xp.asarray(rows)] += part
-        return self.every_row[name], _as_matrix(contiguous(gradient))
+            lookup.add_to_rows(contiguous(part), rows, gradient)
+        return self.every_row[name], _as_matrix(gradient)
 
 
 def _as_matrix(array: Array) -> Array:

@@ -6,6 +6,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from chainer_nlp.errors import InputError
 from chainer_nlp.store.atomic import replacing
 
 _PANELS = {
@@ -16,7 +17,7 @@ _PANELS = {
 
 
 def plot_history(history: Sequence[Mapping[str, float]], title: str, path: Path) -> None:
-    """Draw a model's `history` as a PNG, with a panel for each kind of figure in it."""
+    """Draw a model's `history`, with a panel for each kind of figure in it."""
     panels = {label: curves for label, curves in _PANELS.items() if curves.keys() & history[0].keys()}
     figure = Figure(figsize=(5 * len(panels), 3.8), layout="constrained")
     figure.suptitle(title, parse_math=False)
@@ -30,5 +31,11 @@ def plot_history(history: Sequence[Mapping[str, float]], title: str, path: Path)
         axes.grid(alpha=0.3)
         if len(axes.lines) > 1:
             axes.legend()
+    save_picture(figure, path)
+
+
+def save_picture(figure: Figure, path: Path) -> None:
+    if path.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise InputError(f"{path}: a picture's name must end in .png, .svg or .pdf")
     with replacing(path) as stream:
-        figure.savefig(stream, format="png", dpi=110)
+        figure.savefig(stream, format=path.suffix[1:].lower(), dpi=110)

@@ -1,7 +1,8 @@
 """A training run's files: its destination, and the checkpoint from which it resumes."""
 
 import dataclasses
-from collections.abc import Mapping
+import hashlib
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,8 @@ from chainer_nlp.store.model_file import (
     write_model,
 )
 from chainer_nlp.training.settings import Settings, choose_settings
+
+_FEWEST_EPOCHS, _MOST_EPOCHS = 6, 60
 
 
 @dataclasses.dataclass
@@ -68,12 +71,13 @@ class Run:
         with blaming(self.checkpoint):
             self.position = Position(**self.resumed.header["position"])
             saved = Settings(**self.resumed.header["settings"])
-        settings = choose_settings(architectures, {**dataclasses.asdict(saved), **options})
+        choose_settings(architectures, {"arch": saved.arch, **options})  # refuses what a new run would
+        settings = dataclasses.replace(saved, **options)
         for name in options.keys() - {"epochs"}:
             old, new = getattr(saved, name), getattr(settings, name)
             if old != new:
                 raise InputError(f"{self.checkpoint}: this run has {name} {old}, and cannot resume with {new}")
-        if settings.epochs < self.position.epoch + (self.position.batch > 0):
+        if (settings.epochs or 0) < self.position.epoch + (self.position.batch > 0):
             raise InputError(f"{self.checkpoint}: this run is already past epoch {settings.epochs}")
         return settings
 
@@ -83,13 +87,36 @@ class Run:
         if read_model(self.checkpoint).header.get("position", {}).get("steps") != 0:
             raise InputError(f"{self.checkpoint}: holds an unfinished run; pass --resume, or --force to discard it")
 
-    def use_data(self, digest: str) -> None:
+    def use_data(self, *texts: Iterable[str]) -> None:
+        """Note a fingerprint of all the data, which is blind to spacing."""
+        total = hashlib.sha256()
+        for lines in texts:
+            for line in lines:
+                total.update(f"{' '.join(line.split())}\n".encode(errors="surrogatepass"))
+            total.update(b"\0")
+        digest = total.hexdigest()
         if self.resumed is not None and digest != self.position.data:
             raise InputError(
                 f"{self.checkpoint}: the data has changed since this run began; "
                 "restore it, or start again with --force in place of --resume"
             )
         self.position.data = digest
+
+    def settings_for(self, size: int, enough: int) -> Settings:
+        """Fill in the settings that depend on a corpus's `size`: epochs to see about `enough` of it, and patience."""
+        epochs = self.settings.epochs or min(max(round(enough / size), _FEWEST_EPOCHS), _MOST_EPOCHS)
+        patience = max(4, epochs // 4) if self.settings.patience is None else self.settings.patience
+        self.settings = dataclasses.replace(self.settings, epochs=epochs, patience=patience)
+        return self.settings
+
+    def resumed_model(self, model_class: Any) -> Any:
+        """The checkpoint's model, with this run's settings; or None, if the run is new."""
+        if self.resumed is None:
+            return None
+        with blaming(str(self.checkpoint)):
+            model = model_class.from_stored(self.resumed)
+        model.settings = self.settings
+        return model
 
     def save_checkpoint(self, model: StoredModel, state: Mapping[str, np.ndarray]) -> None:
         if self.checkpoint is not None:

@@ -23,7 +23,7 @@ def test_translation_from_training_to_scores(cli):
     assert "dev bleu" in trained.err
     output = cli("mt translate model", "私 は\n\n \nは\u2028私".encode()).out.split("\n")
     assert [bool(line) for line in output] == [True, False, False, True, False]
-    assert json.loads(cli("mt evaluate model ja en --json").out).keys() == {"bleu", "chrf", "sentences"}
+    assert json.loads(cli("mt evaluate model ja en --json").out).keys() == {"bleu", "chrf", "sentences", "tokenize"}
     assert cli("lm score model en").refused("model", "`mt`")
 
 
@@ -35,13 +35,23 @@ def test_a_bom_and_crlf_give_the_same_model(cli):
     assert Path("model").read_bytes() == clean
 
 
-@pytest.mark.parametrize("options", ["--arch rnn --hidden 8 --epochs 1", "--arch ngram"])
+@pytest.mark.parametrize(
+    "options", ["--hidden 8 --embed 6 --epochs 1", "--arch rnn --hidden 8 --epochs 1", "--arch ngram"]
+)
 def test_language_model_from_training_to_samples(cli, options, pairs):
     assert "dev perplexity" in cli(f"lm train en model --dev en {options}").err
     figures, scores = json.loads(cli("lm evaluate model en --json").out), cli("lm score model en").out.split()
     assert figures["tokens"] == sum(len(line.split()) + 1 for line in pairs[1])
     assert figures["perplexity"] == pytest.approx(math.exp(-sum(map(float, scores)) / figures["tokens"]))
     assert len(cli("lm score model", b"\ni am\n\n").out.splitlines()) == 3
+    by_word = [list(map(float, line.split())) for line in cli("lm score model --words en").out.splitlines()]
+    assert list(map(sum, by_word)) == pytest.approx(list(map(float, scores)), abs=1e-4)
+    first, second = pairs[1][0].split()[:2]
+    following = dict(
+        line.split("\t") for line in cli(f"lm predict model --prefix {first} --count 999").out.splitlines()
+    )
+    assert float(following[second]) == pytest.approx(by_word[0][1], abs=1e-4)
+    assert cli("lm generate model --top-k 1").out == cli("lm generate model --temperature 0").out
     samples = cli("lm generate model --prefix she --count 3 --seed 1").out
     assert [line.split()[0] for line in samples.splitlines()] == ["she"] * 3
     assert cli("lm generate model --prefix she --count 3 --seed 1").out == samples
@@ -61,9 +71,13 @@ def test_language_model_from_training_to_samples(cli, options, pairs):
         ("mt translate ja", ["ja: not a chainer_nlp model"]),
         ("mt train ja en model --hidden 0", ["hidden must be"]),
         ("mt train ja en model --lr nan", ["lr must be"]),
-        ("mt train ja en model --vocab 9,9,9", ["one number or two"]),
+        ("mt train ja en model --vocab 9,9,9", ["one value or two"]),
         ("mt train ja en model --device cuda:99", ["cannot use cuda:99"]),
         ("lm train en model --arch ngram --hidden 5", ["no setting 'hidden'"]),
+        ("mt train ja en model --arch encdec --dropout 0.1", ["encdec model has no setting 'dropout'"]),
+        ("mt train ja en model --dropout 1", ["dropout must be"]),
+        ("mt train ja model", ["ja:1", "1 tab-separated column"]),
+        ("mt train ja en model --tokenizer subword --vocab 10", ["needs at least"]),
         ("lm frobnicate", ["invalid choice"]),
     ],
 )

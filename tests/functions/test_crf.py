@@ -67,7 +67,7 @@ def test_gradient(reduce, with_local, form, rng):
     inputs = [rng.normal(size=shape) for shape in [(8, 3), (3, 3), (3, 3, 3), *[(8, 3, 3)] * with_local]]
 
     def likelihood(scores, pairs, triples, *gapped):
-        shared, local = {(-1, 0): pairs, (-3, -1, 0): triples}, {(-2, 0): table for table in gapped}
+        shared, local = {(-1, 0): pairs, (-3, -1, 0): triples}, {(-2, 0): gapped[0]} if gapped else None
         return functions.crf_log_likelihood(scores, labels, shared, local=local, lengths=lengths, reduce=reduce)
 
     seed = rng.normal(size=4 if reduce == "no" else ())

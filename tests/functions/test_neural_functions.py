@@ -4,6 +4,8 @@ import pytest
 from chainer import gradient_check
 
 from chainer_nlp import InputError, functions
+from chainer_nlp.kernels import dropout
+from chainer_nlp.text.sequences import Sequences
 
 
 def check_gradients(function, inputs, rng):
@@ -60,3 +62,43 @@ def test_bad_shapes_and_ids_never_reach_a_kernel(rng):
 
 def test_take_rows_gradient(form, rng):
     check_gradients(lambda table: functions.take_rows(table, np.array([3, 0, 3])), normal(rng, (5, 11)), rng)
+
+
+def test_attention_gradient(form, rng):
+    counts = np.array([2, 0, 3, 1]), np.array([4, 2, 1, 0])
+    check_gradients(lambda *xs: functions.attention(*xs, *counts)[0], normal(rng, (6, 9), (7, 9), (7, 19)), rng)
+
+
+def test_attention_matches_its_formula(form, rng):
+    queries, keys, values = normal(rng, (3, 20), (7, 20), (7, 5))
+    out, weights = functions.attention(queries, keys, values, np.array([1, 2]), np.array([2, 5]))
+    expected = chainer.functions.softmax(queries[1:] @ keys[2:].T / 20**0.5).array
+    np.testing.assert_allclose(weights[1:], expected)
+    np.testing.assert_allclose(out.array[1:], np.hstack([queries[1:], expected @ values[2:]]))
+
+
+def test_label_smoothing_value_and_gradient(form, rng):
+    (x, W, b), targets, rows = normal(rng, (3, 6), (21, 6), 21), np.array([3, 0, 20]), np.array([2, 0, 2])
+    log_p = chainer.functions.log_softmax(x[rows] @ W.T + b).array
+    expected = -(0.8 * log_p[np.arange(3), targets] + 0.2 * log_p.mean(axis=1))
+    np.testing.assert_allclose(functions.softmax_loss(x, W, b, targets, rows, 0.2)[1], expected)
+    check_gradients(lambda *xs: functions.softmax_loss(*xs, targets, rows, 0.2)[0], [x, W, b], rng)
+
+
+def test_dropout_depends_on_seed_step_and_sentence_but_not_on_the_batch(form, rng):
+    def dropped(numbers, step=7):
+        batch = Sequences.of([[0] * (20 + number) for number in numbers])
+        return functions.Noise(0.25, 1, step, np.array(numbers)).on_tokens(np.ones((len(batch.ids), 300)), batch).array
+
+    together = dropped([3, 5])
+    np.testing.assert_array_equal(together[23:], dropped([5]))
+    assert set(together.ravel()) == {0, 1 / 0.75}
+    assert (together == 0).mean() == pytest.approx(0.25, abs=0.01)
+    for other in dropped([3, 5], step=8), np.roll(together, 1, axis=0), np.roll(together, 1, axis=1):
+        assert abs(np.corrcoef(together.ravel(), other.ravel())[0, 1]) < 0.03
+    check_gradients(lambda x: functions.Noise(0.5).on_rows(x, np.arange(4), scale=3), normal(rng, (4, 9)), rng)
+
+
+def test_both_forms_of_dropout_draw_the_same_mask(rng):
+    x, keys = np.ones((9, 70)), rng.integers(2**32, size=9, dtype=np.uint32)
+    np.testing.assert_array_equal(dropout.drop(x, keys, 0.4, 1), dropout._plain_drop(x, keys, 0.4, 1))

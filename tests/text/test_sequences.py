@@ -1,5 +1,3 @@
-import itertools
-
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
@@ -11,17 +9,13 @@ from chainer_nlp.text.sequences import Sequences
 id_lists = st.lists(st.lists(st.integers(0, 2), max_size=5), min_size=1)
 
 
-def as_lists(sequences):
-    return [sequences.ids[low:high].tolist() for low, high in itertools.pairwise(sequences.starts)]
-
-
 @given(id_lists)
 def test_operations_match_those_on_lists(lists):
     sequences = Sequences.of(lists)
-    assert as_lists(sequences.reversed()) == [ids[::-1] for ids in lists]
-    assert as_lists(sequences.followed_by(9)) == [[*ids, 9] for ids in lists]
-    assert as_lists(sequences.followed_by(9).without_last()) == lists
-    assert as_lists(sequences.take(np.arange(len(lists))[::-2])) == lists[::-2]
+    assert sequences.reversed().tolist() == [ids[::-1] for ids in lists]
+    assert sequences.followed_by(9).tolist() == [[*ids, 9] for ids in lists]
+    assert sequences.followed_by(9).without_last().tolist() == lists
+    assert sequences.take(np.arange(len(lists))[::-2]).tolist() == lists[::-2]
     assert sequences.sums(sequences.ids).tolist() == [sum(ids) for ids in lists]
 
 

@@ -12,13 +12,23 @@ from chainer_nlp.training.optimizer import FusedOptimizer
 SMALL = {"hidden": 8, "epochs": 3, "batch_size": 16}
 
 
-@pytest.fixture(params=["encdec", "rnn"])
+KINDS = {
+    "encdec": {"arch": "encdec"},
+    "attention": {"embed": 8, "tokenizer": ("char", "subword"), "dropout": 0.3},
+    "rnn": {"arch": "rnn"},
+    "lstm": {"embed": 6, "layers": 2},
+    "running text": {"embed": 8, "bptt": 7},
+}
+
+
+@pytest.fixture(params=KINDS)
 def train(request, pairs):
     def run(path, lines=slice(None), **options):
-        options = options if options.get("resume") else {**SMALL, "arch": request.param, **options}
-        if request.param == "rnn":
-            return chainer_nlp.train_language_model(pairs[1][lines], path, **options)
-        return chainer_nlp.train_translator(pairs[0][lines], pairs[1][lines], path, **options)
+        options = options if options.get("resume") else {**SMALL, **KINDS[request.param], **options}
+        if request.param in ("encdec", "attention"):
+            dev = pairs[0][:5], pairs[1][:5]
+            return chainer_nlp.train_translator(pairs[0][lines], pairs[1][lines], path, dev=dev, **options)
+        return chainer_nlp.train_language_model(pairs[1][lines], path, dev=pairs[1][:5], **options)
 
     return run
 
@@ -31,7 +41,7 @@ def interrupt(train, monkeypatch):
         update = FusedOptimizer.update
 
         def pressing(self, *args, **kwargs):
-            if self.t == 10:
+            if self.t == 11:
                 signal.raise_signal(signal.SIGINT)
             return update(self, *args, **kwargs)
 

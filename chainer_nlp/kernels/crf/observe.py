@@ -50,7 +50,7 @@ def count(rules: Rules, cells: Matrix, columns: int, starts: Array, counts: Arra
 
 
 @inline
-def _slot_for(table: Table, key: Array) -> int:
+def _slot_for(table: Table, key: Array) -> Array:
     """The slot that holds the key's number, or the empty one where it belongs."""
     mixed = np.uint64(0)
     for x in range(len(key)):

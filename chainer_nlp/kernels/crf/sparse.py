@@ -61,7 +61,7 @@ def _transpose(matrix: Matrix, places: Array, result: Matrix) -> None:
 
 
 @inline
-def value_of(matrix: Matrix, entry: int) -> float:
+def value_of(matrix: Matrix, entry: int) -> Array:
     return matrix.values[entry] if len(matrix.values) else np.float32(1)
 
 
@@ -85,7 +85,7 @@ def _table(
 
 
 @inline
-def _span(starts: Array, row: int) -> tuple[int, int]:
+def _span(starts: Array, row: int) -> tuple[Array, Array]:
     """Unsigned, so that indexing with it needs no test for negative numbers."""
     return np.uint64(starts[row]), np.uint64(starts[row + 1])
 

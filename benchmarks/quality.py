@@ -1,0 +1,41 @@
+"""Long runs that measure quality: `python -m benchmarks.quality [ja-en | en-ja | ptb | ptb-ngram ...]`.
+
+Each trains through the real command, choosing on dev data, and then scores the test set once.
+"""
+
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+from benchmarks.timing import data_file, program
+
+PTB_OPTIONS = "--bptt 35 --batch-size 32 --epochs 12"
+
+
+def train_and_test(name: str, group: str, files: dict[str, list[Path]], options: str = "") -> None:
+    Path("runs").mkdir(exist_ok=True)
+    command: list[Any] = [program("chainer-nlp"), group]
+    model, start = f"runs/{name}.model", time.perf_counter()
+    training: list[Any] = ["train", *files["train"], model, "--dev", *files["dev"], *options.split()]
+    subprocess.run([*command, *training], check=True)
+    print(f"{name}: trained in {time.perf_counter() - start:.1f} s; on the test set:", flush=True)
+    subprocess.run([*command, "evaluate", "--json", model, *files["test"]], check=True)
+
+
+def run(name: str) -> None:
+    if name in ("ja-en", "en-ja"):
+        parts = "train", "dev", "test"
+        files = {part: [data_file(f"small_parallel_enja/{part}.{side}") for side in name.split("-")] for part in parts}
+        train_and_test(name, "mt", files)
+    elif name in ("ptb", "ptb-ngram"):
+        files = {part: [data_file(f"ptb/ptb.{part.replace('dev', 'valid')}.txt")] for part in ("train", "dev", "test")}
+        train_and_test(name, "lm", files, PTB_OPTIONS if name == "ptb" else "--arch ngram")
+    else:
+        sys.exit(__doc__)
+
+
+if __name__ == "__main__":
+    for chosen in sys.argv[1:] or ["ja-en", "en-ja", "ptb", "ptb-ngram"]:
+        run(chosen)

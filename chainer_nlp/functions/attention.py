@@ -1,0 +1,44 @@
+"""Attention over a batch of sentences of any lengths."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import chainer
+import numpy as np
+
+from chainer_nlp.errors import InputError
+from chainer_nlp.functions.fused import FusedFunction
+from chainer_nlp.kernels import attention as kernels
+from chainer_nlp.kernels.backend import Array
+from chainer_nlp.text.sequences import starts_from
+
+
+class Attention(FusedFunction):
+    def __init__(self, query_counts: np.ndarray, key_counts: np.ndarray) -> None:
+        if not 0 < len(query_counts) == len(key_counts) or min(query_counts.min(), key_counts.min()) < 0:
+            raise InputError("Attention: each sentence needs a count of queries and of keys, and neither is negative")
+        self.starts = starts_from(query_counts), starts_from(key_counts)
+
+    def compute(self, queries: Array, keys: Array, values: Array) -> Sequence[Array]:
+        (asked, known), width = (starts[-1] for starts in self.starts), queries.shape[-1]
+        self.expect_shapes(
+            queries=(queries, (asked, width)), keys=(keys, (known, width)), values=(values, (known, values.shape[-1]))
+        )
+        self.arguments = queries, keys, values, *self.starts
+        out, self.weights = kernels.forward(*self.arguments)
+        return (out,)
+
+    def differentiate(self, d_out: Array) -> Sequence[Array]:
+        return kernels.backward(*self.arguments, self.weights, d_out)
+
+
+def attention(
+    queries: Any, keys: Any, values: Any, query_counts: np.ndarray, key_counts: np.ndarray
+) -> tuple[chainer.Variable, Array]:
+    """Each query followed by its context, `softmax(keys . query / sqrt(H)) . values`, over its own sentence's keys.
+
+    Sentences lie end to end in queries (N, H), keys (M, H) and values (M, D), with these counts of rows.
+    Returns an (N, H + D) Variable, and the (N, most keys) weights as a plain array.
+    """
+    node = Attention(query_counts, key_counts)
+    return node.apply((queries, keys, values))[0], node.weights

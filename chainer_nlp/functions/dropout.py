@@ -1,0 +1,49 @@
+"""Dropout keyed by seed, step and sentence: resuming a run, or splitting a batch, changes no mask."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from chainer_nlp.errors import InputError
+from chainer_nlp.functions.fused import FusedFunction
+from chainer_nlp.kernels import dropout as kernels
+from chainer_nlp.kernels.backend import Array
+from chainer_nlp.text.sequences import Sequences
+
+
+class Dropout(FusedFunction):
+    def __init__(self, keys: np.ndarray, ratio: float, scale: float) -> None:
+        self.keys, self.ratio, self.scale = keys, ratio, scale
+
+    def compute(self, x: Array) -> Sequence[Array]:
+        self.expect_shapes(x=(x, (len(self.keys), x.shape[-1])))
+        return self.differentiate(x)
+
+    def differentiate(self, dy: Array) -> Sequence[Array]:
+        return (kernels.drop(dy, self.keys, self.ratio, self.scale),)
+
+
+class Noise:
+    """The dropout of one training step, for a batch of the `sentences` with these numbers. `Noise()` drops nothing."""
+
+    def __init__(self, ratio: float = 0, seed: int = 0, step: int = 0, sentences: np.ndarray | None = None) -> None:
+        if not 0 <= ratio < 1:
+            raise InputError(f"the dropout ratio must be at least 0 and below 1, not {ratio}")
+        self.ratio, self.sentences = ratio, sentences
+        self.salts = np.random.default_rng([seed, step]) if ratio else None  # one for each use, in order
+
+    def on_tokens(self, x: Any, batch: Sequences) -> Any:
+        """For an array with a row for each token of the batch."""
+        if self.salts is None:
+            return x
+        numbers = np.arange(len(batch)) if self.sentences is None else self.sentences
+        offsets = kernels.mixed(numbers.astype(np.uint32)) - batch.starts[:-1]
+        return self.on_rows(x, offsets.repeat(batch.lengths) + np.arange(len(x)))
+
+    def on_rows(self, x: Any, numbers: np.ndarray, scale: float = 1) -> Any:
+        """For rows that have numbers of their own, such as word ids. The result is also multiplied by `scale`."""
+        if self.salts is None:
+            return x if scale == 1 else x * scale
+        keys = kernels.mixed(numbers.astype(np.uint32) + self.salts.integers(2**32, dtype=np.uint32))
+        return Dropout(keys, self.ratio, scale).apply((x,))[0]

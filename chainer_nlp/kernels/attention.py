@@ -1,0 +1,143 @@
+"""Dot-product attention of each query over its own sentence's source words.
+
+a = softmax over s of (query . keys_s) / sqrt(H);    output = [query, sum_s a_s values_s]
+
+queries (N, H), keys (M, H), values (M, D), weights a (N, longest source)
+sentence b has queries `query_starts[b]:query_starts[b + 1]` and keys `key_starts[b]:key_starts[b + 1]`
+"""
+
+import math
+
+import numpy as np
+
+from chainer_nlp.kernels import buffers
+from chainer_nlp.kernels.backend import Array, array_module, tuned_form_of
+from chainer_nlp.kernels.compiler import inline
+from chainer_nlp.kernels.simd import copy_row, lanes, load, splat, store, sum_lanes, zero_row
+from chainer_nlp.kernels.threads import parallel_kernel, parts_for, split_evenly
+
+
+def _visible(like: Array, query_starts: np.ndarray, key_starts: np.ndarray) -> tuple[Array, Array]:
+    """For each query and each source position: its row of the keys (0 if there is none), and whether there is."""
+    xp, counts, lengths = array_module(like), np.diff(query_starts), np.diff(key_starts)
+    real = np.arange(lengths.max()) < lengths.repeat(counts)[:, None]
+    return xp.asarray((key_starts[:-1].repeat(counts)[:, None] + np.arange(lengths.max())) * real), xp.asarray(real)
+
+
+def _plain_forward(
+    queries: Array, keys: Array, values: Array, query_starts: np.ndarray, key_starts: np.ndarray
+) -> tuple[Array, Array]:
+    xp, (rows, real) = array_module(queries), _visible(queries, query_starts, key_starts)
+    weights = xp.where(real, (keys[rows] @ queries[:, :, None])[:, :, 0] / math.sqrt(keys.shape[1]), -1e30)
+    if weights.size:
+        weights = xp.exp(weights - weights.max(axis=1, keepdims=True))
+        weights = weights / weights.sum(axis=1, keepdims=True) * real
+    return xp.concatenate([queries, (weights[:, None] @ values[rows])[:, 0]], axis=1), weights
+
+
+def _plain_backward(
+    queries: Array,
+    keys: Array,
+    values: Array,
+    query_starts: np.ndarray,
+    key_starts: np.ndarray,
+    weights: Array,
+    d_out: Array,
+) -> tuple[Array, Array, Array]:
+    xp, (rows, _), width = array_module(queries), _visible(queries, query_starts, key_starts), keys.shape[1]
+    d_weights = (values[rows] @ d_out[:, width:, None])[:, :, 0]
+    d_scores = weights * (d_weights - (weights * d_weights).sum(axis=1, keepdims=True)) / math.sqrt(width)
+    d_keys, d_values = xp.zeros_like(keys), xp.zeros_like(values)
+    xp.add.at(d_keys, rows, d_scores[:, :, None] * queries[:, None])
+    xp.add.at(d_values, rows, weights[:, :, None] * d_out[:, None, width:])
+    return d_out[:, :width] + (d_scores[:, None] @ keys[rows])[:, 0], d_keys, d_values
+
+
+@tuned_form_of(_plain_forward)
+def forward(
+    queries: Array, keys: Array, values: Array, query_starts: np.ndarray, key_starts: np.ndarray
+) -> tuple[Array, Array]:
+    """Return the (N, H + D) outputs, and the weights."""
+    out = buffers.empty((len(queries), keys.shape[1] + values.shape[1]), keys.dtype)
+    weights = np.zeros((len(queries), np.diff(key_starts).max()), keys.dtype)
+    parts = parts_for(8 * weights.size * out.shape[1])
+    _forward(parts, split_evenly(query_starts, parts), queries, keys, values, query_starts, key_starts, weights, out)
+    return out, weights
+
+
+@tuned_form_of(_plain_backward)
+def backward(
+    queries: Array,
+    keys: Array,
+    values: Array,
+    query_starts: np.ndarray,
+    key_starts: np.ndarray,
+    weights: Array,
+    d_out: Array,
+) -> tuple[Array, Array, Array]:
+    """Return the gradients of the queries, the keys and the values."""
+    gradients = [buffers.empty(array.shape, array.dtype) for array in (queries, keys, values)]
+    parts = parts_for(16 * weights.size * d_out.shape[1])
+    arrays = queries, keys, values, query_starts, key_starts, weights, d_out, np.empty_like(weights)
+    _backward(parts, split_evenly(query_starts, parts), *arrays, *gradients)
+    return gradients[0], gradients[1], gradients[2]
+
+
+@inline
+def _dot(a: Array, b: Array) -> float:
+    total = splat(a, 0)
+    for j in range(0, len(a), lanes(a)):
+        total += load(a, j) * load(b, j)
+    return sum_lanes(total)
+
+
+@inline
+def _add_scaled(factor: float, source: Array, target: Array) -> None:
+    for j in range(0, len(target), lanes(target)):
+        store(target, j, load(target, j) + factor * load(source, j))
+
+
+@parallel_kernel
+def _forward(
+    part: int, parts: int, bounds: Array, queries: Array, keys: Array, values: Array,
+    query_starts: Array, key_starts: Array, weights: Array, out: Array,
+) -> None:  # fmt: skip
+    width = keys.shape[1]
+    for b in range(bounds[part], bounds[part + 1]):
+        first, length = key_starts[b], key_starts[b + 1] - key_starts[b]
+        for n in range(query_starts[b], query_starts[b + 1]):
+            a, top, total = weights[n], -math.inf, 0.0
+            for s in range(length):
+                a[s] = _dot(queries[n], keys[first + s]) / math.sqrt(width)
+                top = max(top, a[s])
+            for s in range(length):
+                a[s] = math.exp(max(a[s] - top, -50.0))
+                total += a[s]
+            copy_row(queries[n], out[n])  # and zeros after it
+            for s in range(length):
+                a[s] /= total
+                _add_scaled(a[s], values[first + s], out[n, width:])
+
+
+@parallel_kernel
+def _backward(
+    part: int, parts: int, bounds: Array, queries: Array, keys: Array, values: Array, query_starts: Array,
+    key_starts: Array, weights: Array, d_out: Array, d_weights: Array, d_queries: Array, d_keys: Array, d_values: Array,
+) -> None:  # fmt: skip
+    width = keys.shape[1]
+    for b in range(bounds[part], bounds[part + 1]):
+        first, length = key_starts[b], key_starts[b + 1] - key_starts[b]
+        for row in range(first, first + length):
+            zero_row(d_keys[row])
+            zero_row(d_values[row])
+        for n in range(query_starts[b], query_starts[b + 1]):
+            a, d_context, mean = weights[n], d_out[n, width:], 0.0
+            for s in range(length):
+                d_weights[n, s] = _dot(d_context, values[first + s])
+                mean += a[s] * d_weights[n, s]
+                _add_scaled(a[s], d_context, d_values[first + s])
+            copy_row(d_out[n], d_queries[n])
+            for s in range(length):
+                d_score = a[s] * (d_weights[n, s] - mean) / math.sqrt(width)
+                _add_scaled(d_score, keys[first + s], d_queries[n])
+                _add_scaled(d_score, queries[n], d_keys[first + s])

@@ -1,0 +1,104 @@
+"""A bidirectional LSTM encoder, and a decoder whose every layer attends to it.
+
+    memory = BiLSTM(... BiLSTM(source words))
+    x = the previous target words;  for each layer:  h = LSTM(x);  x = tanh(W [h, attention(h, memory)]) (+ x)
+    P(next word) = softmax(E x + b), where E is the target's word table if the weights are tied
+
+A decoder layer starts from the last state of the encoder layer at its height. Since no attention lies inside a
+recurrence, each part runs over whole sentences at once; the upper LSTM remembers what the lower one attended to.
+"""
+
+from typing import Any, NamedTuple
+
+import chainer
+import numpy as np
+
+from chainer_nlp import functions
+from chainer_nlp.functions import Noise
+from chainer_nlp.kernels.backend import Array
+from chainer_nlp.links import LSTM, BiLSTM, Linear, WordLayer
+from chainer_nlp.text.sequences import IdLists, Sequences, paired
+from chainer_nlp.text.vocabulary import END, START
+
+State = list[chainer.Variable]  # c and h of each layer in turn, with a row for each sentence or hypothesis
+
+
+class Memory(NamedTuple):
+    values: chainer.Variable
+    keys: list[chainer.Variable]  # for each decoder layer
+    lengths: np.ndarray
+
+
+class DecoderLayer(chainer.Chain):
+    def __init__(self, inputs: int, hidden: int, outputs: int, rng: np.random.Generator) -> None:
+        super().__init__()
+        with self.init_scope():
+            self.lstm = LSTM(inputs, hidden, rng)
+            self.key = Linear(hidden, hidden, rng)
+            self.mix = Linear(2 * hidden, outputs, rng)
+
+
+class AttentionModel(chainer.Chain):
+    def __init__(
+        self,
+        vocab: tuple[int, int],
+        embed: tuple[int, int],
+        hidden: int,
+        layers: int = 2,
+        tie: bool = True,
+        seed: int = 1,
+    ) -> None:
+        super().__init__()
+        rng, between = np.random.default_rng(seed), [hidden] * (layers - 1)
+        with self.init_scope():
+            self.source = WordLayer(vocab[0], embed[0], rng)
+            self.target = WordLayer(vocab[1], embed[1], rng, output="tied" if tie else "own")
+            self.encoder = chainer.ChainList(*[BiLSTM(inputs, hidden, rng) for inputs in [embed[0], *between]])
+            widths = zip([embed[1], *between], [*between, embed[1]], strict=True)
+            self.decoder = chainer.ChainList(
+                *[DecoderLayer(inputs, hidden, outputs, rng) for inputs, outputs in widths]
+            )
+
+    def forward(
+        self, sources: IdLists, targets: IdLists, noise: Noise | None = None, smoothing: float = 0
+    ) -> chainer.Variable:
+        """The negative natural-log probability of all the targets, to which it appends the end symbol."""
+        return self.losses(sources, targets, noise, smoothing)[0]
+
+    def losses(
+        self, sources: IdLists, targets: IdLists, noise: Noise | None = None, smoothing: float = 0
+    ) -> tuple[chainer.Variable, Array]:
+        """The summed loss, and each target word's."""
+        (sources, targets), noise = paired(sources, targets), noise or Noise()
+        inputs = targets.preceded_by(START)
+        x, _, _ = self._decode(*self.encode(sources, noise), inputs, inputs.lengths, noise)
+        return self.target.losses(x, targets.followed_by(END).ids, smoothing)
+
+    def encode(self, sources: Sequences, noise: Noise | None = None) -> tuple[Memory, State]:
+        noise = noise or Noise()
+        (x, steps), state = self.source(sources, noise), []
+        for layer in self.encoder:
+            every_h, *last = layer(x, steps)
+            x, steps = noise.on_tokens(every_h, sources), sources.numbered()
+            state += last
+        return Memory(x, [layer.key(x) for layer in self.decoder], sources.lengths), state
+
+    def step(self, memory: Memory, state: State, words: np.ndarray, counts: np.ndarray) -> tuple[Array, State, Array]:
+        """Read one word for each hypothesis, of which each source has `counts`: logits, state, attention weights."""
+        x, state, weights = self._decode(memory, state, Sequences.singles(words), counts, Noise())
+        return self.target.logits(x), state, weights
+
+    def alignments(self, sources: Sequences, targets: Sequences) -> Array:
+        """The top layer's attention weights, with a row for each target word and end symbol."""
+        inputs = targets.preceded_by(START)
+        return self._decode(*self.encode(sources), inputs, inputs.lengths, Noise())[2]
+
+    def _decode(self, memory: Memory, state: State, inputs: Sequences, counts: np.ndarray, noise: Noise) -> Any:
+        (x, steps), new_state = self.target(inputs, noise), []
+        for height, (layer, keys) in enumerate(zip(self.decoder, memory.keys, strict=True)):
+            every_h, *last = layer.lstm(x, steps, state[2 * height : 2 * height + 2])
+            attended, weights = functions.attention(every_h, keys, memory.values, counts, memory.lengths)
+            mixed = noise.on_tokens(layer.mix(attended, tanh=True), inputs)
+            x, steps = mixed + x if height and mixed.shape == x.shape else mixed, inputs.numbered()
+            new_state += last
+        return x, new_state, weights

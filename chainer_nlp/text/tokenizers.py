@@ -1,0 +1,105 @@
+"""Cutting lines into tokens and joining them again, and choosing how from the text itself."""
+
+import io
+import re
+from collections.abc import Iterable, Sequence
+
+from chainer_nlp.errors import InputError
+
+_UNSPACED_SCRIPTS = re.compile("[\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")  # Thai to Han
+_ATTACHED_PUNCTUATION = re.compile(r"[^\W\d][.,!?;:\u0964\u061f](?:\s|$)")
+_SAMPLE_LINES = 2000
+_WORD_START = "\u2581"  # SentencePiece's mark for a space
+
+
+class Tokenizer:
+    """Text that is tokenised already: any run of white space separates two words."""
+
+    name = "space"
+    model = b""  # what a model file must keep
+
+    def split(self, line: str) -> list[str]:
+        return line.split()
+
+    def join(self, tokens: Iterable[str]) -> str:
+        return " ".join(tokens)
+
+
+class Characters(Tokenizer):
+    """Each character is a token, and so is each gap between words."""
+
+    name = "char"
+
+    def split(self, line: str) -> list[str]:
+        return list(" ".join(line.split()))
+
+    def join(self, tokens: Iterable[str]) -> str:
+        return "".join(tokens).strip()
+
+
+class Subwords(Tokenizer):
+    """SentencePiece's byte-pair encoding, with no normalisation beyond that of white space."""
+
+    name = "subword"
+
+    def __init__(self, model: bytes) -> None:
+        import sentencepiece
+
+        self.model, self._processor = model, sentencepiece.SentencePieceProcessor(model_proto=model)
+
+    @classmethod
+    def learn(cls, lines: Sequence[str], most: int) -> "Subwords":
+        """At most `most` pieces, and fewer for a small corpus, whose rare pieces could not be learnt."""
+        import sentencepiece
+
+        text = "".join(lines)
+        characters, model = len(set(text)) + 4, io.BytesIO()
+        if most < characters:
+            raise InputError(f"a subword vocabulary for this text needs at least {characters} entries, not {most}")
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=(" ".join(line.split()) for line in lines),
+            model_writer=model,
+            model_type="bpe",
+            vocab_size=min(most, characters + 400 + len(text) // 500),
+            hard_vocab_limit=False,
+            character_coverage=1,
+            normalization_rule_name="identity",
+            max_sentence_length=1 << 16,
+            minloglevel=2,
+        )
+        return cls(model.getvalue())
+
+    @property
+    def pieces(self) -> list[str]:
+        return self._processor.id_to_piece(list(range(3, len(self._processor))))
+
+    def split(self, line: str) -> list[str]:
+        return self._processor.encode(" ".join(line.split()), out_type=str)
+
+    def join(self, tokens: Iterable[str]) -> str:
+        return " ".join("".join(tokens).replace(_WORD_START, " ").split())
+
+
+def _sample(lines: Sequence[str]) -> Sequence[str]:
+    return lines[:: len(lines) // _SAMPLE_LINES + 1]
+
+
+def is_unspaced(lines: Sequence[str]) -> bool:
+    """Whether this is Japanese, Chinese, Thai or the like, and has not been cut into words."""
+    words = [word for line in _sample(lines) for word in line.split()]
+    text = "".join(words)
+    per_word = len(text) / max(len(words), 1)
+    is_cut = len(words) > 2 * len(_sample(lines)) and per_word < 6
+    return len(_UNSPACED_SCRIPTS.findall(text)) > 0.3 * len(text) and not is_cut
+
+
+def choose_tokenizer(lines: Sequence[str]) -> str:
+    if is_unspaced(lines):
+        return "char"
+    sample = _sample(lines)
+    is_raw = sum(bool(_ATTACHED_PUNCTUATION.search(line)) for line in sample) > 0.4 * len(sample)
+    return "subword" if is_raw else "space"
+
+
+def tokenizer_for(name: str, model: bytes = b"") -> Tokenizer:
+    return Subwords(model) if name == "subword" else {"space": Tokenizer, "char": Characters}[name]()
