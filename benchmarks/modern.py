@@ -2,6 +2,7 @@
 
 import functools
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import torch
@@ -11,6 +12,7 @@ from benchmarks.article import VARIANTS, compare_training, language_model_task, 
 from benchmarks.timing import compare
 from benchmarks.torch_article import padded, target_batch
 from chainer_nlp import train_translator
+from chainer_nlp.kernels.lookup import first_with_same_prefix
 from chainer_nlp.text.batches import runs_of_tokens
 
 
@@ -23,13 +25,17 @@ def attention_peer(translator: Any, onednn: bool) -> Any:
     return peer.Attention((len(translator.source), len(translator.target)), s.hidden, s.layers, s.dropout, onednn)
 
 
+def products_per_word(network: Any) -> tuple[int, int]:
+    """Multiplications for a source and a target word, less the lowest layers' inputs, which distinct words share."""
+    keys = sum(matrix_entries(layer.key) for layer in network.decoder)
+    source = matrix_entries(network.encoder) - 2 * network.encoder[0].ahead.upward.W.size + keys
+    target = matrix_entries(network.decoder) - network.decoder[0].lstm.upward.W.size - keys
+    return source, target + matrix_entries(network.target)
+
+
 def attention_training(count: int = 6400) -> None:
     task, run = translation_task(count, arch="attention", patience=0)
-    network, first = task.model.network, task.model.network.decoder[0]
-    keys = sum(matrix_entries(layer.key) for layer in network.decoder)
-    # The lowest layers' input products, made once for each distinct word, are left out of the count.
-    per_source = matrix_entries(network.encoder) - 2 * network.encoder[0].ahead.upward.W.size + keys
-    per_target = matrix_entries(network.decoder) - first.lstm.upward.W.size - keys + matrix_entries(network.target)
+    per_source, per_target = products_per_word(task.model.network)
     compare_training(
         f"attention training, {count:,} pairs",
         task,
@@ -43,7 +49,8 @@ def attention_training(count: int = 6400) -> None:
 def beam_translation(count: int = 2000) -> None:
     translator = train_translator(*pairs(50_000 - count), epochs=1, patience=0)
     unseen = lines("small_parallel_enja/train.ja")[-count:]
-    lengths = np.array([len(output.split()) for output in translator.translate(unseen)])
+    # The peer has random weights, so it is told when each search is over: when five hypotheses have ended.
+    lengths = np.array([max(len(text.split()) for text, _ in found) for found in translator.nbest(unseen, 5)])
 
     def search(model: Any, size: int, sentences: int = count) -> list[str]:
         encoded, outputs = translator.source.encode(unseen[:sentences]), [""] * sentences
@@ -56,11 +63,17 @@ def beam_translation(count: int = 2000) -> None:
                 outputs[number] = translator.target.decode(words)
         return outputs
 
+    with mock.patch.object(translator.network, "step", wraps=translator.network.step) as step:
+        translator.translate(unseen)
+        rows = sum(len(call.args[2]) for call in step.call_args_list)
+        step.reset_mock()
+    per_source, per_target = products_per_word(translator.network)
+    flops = 2 * (per_source * len(translator.source.encode(unseen).ids) + per_target * rows)
     models = {name: attention_peer(translator, onednn).eval() for name, onednn in VARIANTS.items()}
     peers = {
         f"{name}, batch {n}": functools.partial(search, model, n) for name, model in models.items() for n in (64, 256)
     }
-    compare(f"beam 5, {count:,} sentences", lambda: translator.translate(unseen), peers)
+    compare(f"beam 5, {count:,} sentences", lambda: translator.translate(unseen), peers, flops)
     singly = {name: functools.partial(search, model, 1, 100) for name, model in models.items()}
     compare("beam 5, one at a time (100)", lambda: [translator.translate([line]) for line in unseen[:100]], singly)
 
@@ -90,12 +103,16 @@ def lstm_language_model(count: int = 3200) -> None:
             scores[batch] = -np.bincount(real % len(batch), network(inputs, real, targets, "none"))
         return scores
 
+    encoded = model.encode(text)
+    runs = map(encoded.take, runs_of_tokens(encoded.lengths, 8192))
+    prefixes = sum(len(set(first_with_same_prefix(part.ids, part.starts))) for part in runs)
+    flops = 2 * (len(encoded.ids) * per_word + prefixes * matrix_entries(model.network.words))
     peers = {
         f"{name}, {tokens} words a batch": functools.partial(score, build(onednn).eval(), tokens)
         for name, onednn in VARIANTS.items()
         for tokens in (512, 2048)
     }
-    compare("LSTM scoring, PTB's dev set", lambda: model.score(text), peers)
+    compare("LSTM scoring, PTB's dev set", lambda: model.score(text), peers, flops)
 
 
 def main() -> None:

@@ -41,12 +41,11 @@ class Recurrence(FusedFunction):
         )
         check_ids(self.layout.index, len(inputs))
         self.table, self.W, self.trace = inputs, W, kernels.forward(inputs, W, b, c0, h0, self.layout)
-        last = xp.asarray(self.layout.last_states)
         every_h = self.trace.h
         if self.keep is not None:
             check_ids(self.keep, len(every_h))
             every_h = lookup.take(every_h, self.keep)
-        return every_h, self.trace.c[last], self.trace.h[last]
+        return every_h, *[lookup.take(states, self.layout.last_states) for states in (self.trace.c, self.trace.h)]
 
     def differentiate(self, d_states: Array, dc: Array, dh: Array) -> Sequence[Array]:
         dc, dh = (self.zero if gradient is None else gradient for gradient in (dc, dh))

@@ -7,6 +7,8 @@ from chainer_nlp.kernels.backend import Array, array_module, tuned_form_of
 from chainer_nlp.kernels.simd import add_row, lanes, load, store, tanh
 from chainer_nlp.kernels.threads import parallel_kernel, parts_for, share
 
+_ROWS_IN_CACHE = 48
+
 
 def _plain_forward(x: Array, W: Array, b: Array, squash: bool) -> Array:
     y = x @ W.T + b
@@ -28,8 +30,9 @@ def forward(x: Array, W: Array, b: Array, squash: bool) -> Array:
 @parallel_kernel
 def _forward(part: int, parts: int, x: Array, W: Array, b: Array, squash: bool, y: Array) -> None:
     low, high = share(len(x), part, parts)
-    panels.multiply(x[low:high], W, y[low:high])
     for n in range(low, high):
+        if (n - low) % _ROWS_IN_CACHE == 0:
+            panels.multiply(x[n : min(n + _ROWS_IN_CACHE, high)], W, y[n:])
         for j in range(0, len(b), lanes(b)):
             value = load(y[n], j) + load(b, j)
             store(y[n], j, tanh(value) if squash else value)

@@ -5,7 +5,7 @@ import numpy as np
 from chainer_nlp.kernels import buffers
 from chainer_nlp.kernels.backend import Array, array_module, tuned_form_of
 from chainer_nlp.kernels.compiler import kernel
-from chainer_nlp.kernels.simd import add_row, copy_row
+from chainer_nlp.kernels.simd import add_row, copy_row, zero_row
 from chainer_nlp.kernels.threads import parallel_kernel, parts_for, share
 
 
@@ -69,10 +69,27 @@ def _take(part: int, parts: int, table: Array, rows: Array, taken: Array) -> Non
         copy_row(table[rows[n]], taken[n])
 
 
+def _plain_zeros(like: Array, height: int) -> Array:
+    return array_module(like).zeros((height, like.shape[1]), like.dtype)
+
+
+@tuned_form_of(_plain_zeros)
+def zeros(like: Array, height: int) -> Array:
+    """A table as wide as `like`. Each core clears the rows that `add_to_rows` will give it."""
+    table = buffers.empty((height, like.shape[1]), like.dtype)
+    _clear(parts_for(20 * table.size), table)
+    return table
+
+
+@parallel_kernel
+def _clear(part: int, parts: int, table: Array) -> None:
+    for row in range(*share(len(table), part, parts)):
+        zero_row(table[row])
+
+
 def spread(taken: Array, rows: np.ndarray, height: int) -> Array:
     """The transpose of `take`: a table of zeros, with each `taken[n]` added to row `rows[n]`."""
-    xp = array_module(taken)
-    table = (buffers if xp is np else xp).zeros((height, taken.shape[1]), taken.dtype)
+    table = zeros(taken, height)
     add_to_rows(taken, rows, table)
     return table
 

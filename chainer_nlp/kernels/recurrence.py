@@ -19,6 +19,8 @@ from chainer_nlp.kernels.backend import Array, array_module, tuned_form_of
 from chainer_nlp.kernels.simd import add_row, copy_row, lanes, load, store, zero_row
 from chainer_nlp.kernels.threads import deal, parallel_kernel, parts_for, share
 
+_ROWS_IN_CACHE = 64
+
 
 class Layout:
     """Where each sequence's steps and states are."""
@@ -88,32 +90,39 @@ def forward(inputs: Array, W: Array, b: Array, c0: Array, h0: Array, layout: Lay
     steps, (width, hidden) = len(layout.index), W.shape
     h, c = buffers.empty((2, steps + len(h0), hidden), W.dtype)
     gates = buffers.empty((steps, width), W.dtype)
-    c[layout.first_states], h[layout.first_states] = c0, h0
     if width == hidden:
         c[layout.last_states] = c0
     parts = parts_for(2 * steps * W.size, len(h0))
     (order, bounds), packed = deal(layout.starts, parts), panels.pack_weights(W)
-    z = buffers.empty((len(h0), width), W.dtype)
-    _forward(parts, inputs, layout.index, layout.starts, order, bounds, packed, b, h0[order], z, h, c, gates)
+    current, z = buffers.empty(h0.shape, W.dtype), buffers.empty((len(h0), width), W.dtype)
+    _forward(parts, inputs, layout.index, layout.starts, order, bounds, packed, b, c0, h0, current, z, h, c, gates)
     return Trace(h, c, gates, order, bounds)
 
 
 @parallel_kernel
 def _forward(
     part: int, parts: int, inputs: Array, index: Array, starts: Array, order: Array, bounds: Array, W: Array, b: Array,
-    current: Array, z: Array, h: Array, c: Array, gates: Array,
+    c0: Array, h0: Array, current: Array, z: Array, h: Array, c: Array, gates: Array,
 ) -> None:  # fmt: skip
     """Row r of `current` holds the latest h of sequence `order[r]`; rows low to high are still running."""
     low, high = bounds[part], bounds[part + 1]
+    for r in range(low, high):
+        s = order[r]
+        copy_row(c0[s], c[starts[s] + s])
+        copy_row(h0[s], h[starts[s] + s])
+        copy_row(h0[s], current[r])
     for t in range(starts[order[low] + 1] - starts[order[low]] if low < high else 0):
         while starts[order[high - 1]] + t >= starts[order[high - 1] + 1]:
             high -= 1
-        panels.multiply(current[low:high], W, z[low:high])
         for r in range(low, high):
+            if (r - low) % _ROWS_IN_CACHE == 0:
+                panels.multiply(current[r : min(r + _ROWS_IN_CACHE, high)], W, z[low:])
             n = starts[order[r]] + t
             old = n + order[r]
             for j in range(0, len(b), lanes(b)):
-                store(gates[n], j, load(inputs[index[n]], j) + load(z[r], j) + load(b, j))
+                store(
+                    gates[n], j, load(inputs[index[n]], j) + load(z[low + (r - low) % _ROWS_IN_CACHE], j) + load(b, j)
+                )
             cells.step(gates[n], c[old], c[old + 1], current[r])
             copy_row(current[r], h[old + 1])
 

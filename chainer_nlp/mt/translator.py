@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 MAX_BEAM = 10_000
 MAX_SOURCE_TOKENS = 5000
 _SHORTEST_LIMIT = 100  # on an output, as in the article; a long source may have three times its expected length
-_HYPOTHESES_AT_ONCE = 1024
+_HYPOTHESES_AT_ONCE = 640
 _SIDES = "source", "target"
 
 

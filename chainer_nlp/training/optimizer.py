@@ -7,7 +7,7 @@ from typing import Any
 import chainer
 import numpy as np
 
-from chainer_nlp.kernels import buffers, lookup, updates
+from chainer_nlp.kernels import lookup, updates
 from chainer_nlp.kernels.backend import Array, contiguous
 from chainer_nlp.links import Embedding
 
@@ -79,7 +79,7 @@ class FusedOptimizer(chainer.Optimizer):
         if len(touched) == 1 and gradient is None and self.rule != updates.ADAM and not self.weight_decay:
             return touched[0][0], contiguous(touched[0][1])
         if gradient is None:
-            gradient = (buffers if self.target.xp is np else self.target.xp).zeros(parameter.shape, parameter.dtype)
+            gradient = lookup.zeros(_as_matrix(parameter.array), len(self.every_row[name]))
         gradient = contiguous(gradient)
         for rows, part in touched:
             lookup.add_to_rows(contiguous(part), rows, gradient)
