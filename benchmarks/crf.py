@@ -11,10 +11,23 @@ from typing import Any
 from benchmarks.timing import Process, data_file, median_process, program, report, run_process
 
 PEER = [sys.executable, Path(__file__).with_name("crfsuite_peer.py")]
+# Column, number of adjacent rows, and first rows, for words, word pairs, tags, tag pairs and tag triples.
+_WINDOWS = [
+    (0, 1, range(-2, 3)),
+    (0, 2, range(-1, 1)),
+    (1, 1, range(-2, 3)),
+    (1, 2, range(-2, 2)),
+    (1, 3, range(-2, 1)),
+]
+ORDER1 = [
+    "".join(f"%x[{first + n},{column}]" for n in range(size)) + "%y[0]"
+    for column, size, firsts in _WINDOWS
+    for first in firsts
+] + ["%y[-1]%y[0]"]
 
 
 def learn(*options: Any, template: str = "order1", model: str = "model", rounds: int = 3) -> Process:
-    files = data_file(f"conll2000/{template}.template"), data_file("conll2000/train.txt"), model
+    files = template, data_file("conll2000/train.txt"), model
     return median_process([program("crf_learn"), *options, *files], rounds)
 
 
@@ -44,7 +57,7 @@ def second_order() -> None:
     first, second = (learn(template=template, rounds=1) for template in ("order1", "order2"))
     costs = [done.seconds_between("iter:") for done in (first, second)]
     note = f"{costs[1] / costs[0]:.1f} times a first-order one of {costs[0]:.3g} s; {summary(second)}"
-    print(f"| an iteration of `order2.template` | {costs[1]:.3g} | | | | {note} |")
+    print(f"| a second-order iteration | {costs[1]:.3g} | | | | {note} |")
 
 
 def tagging() -> None:
@@ -62,6 +75,8 @@ def tagging() -> None:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        Path("order1").write_text("\n".join(ORDER1))
+        Path("order2").write_text("\n".join([*ORDER1, "%y[-2]%y[-1]%y[0]"]))
         for options in [], ["-a", 1]:  # fills the compilation cache
             learn("-i", 3, *options, rounds=1)
         training()

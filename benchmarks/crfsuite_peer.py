@@ -1,4 +1,4 @@
-"""python-crfsuite with the features of `order1.template`: `learn TRAIN MODEL` or `test MODEL KEY RESULT`."""
+"""python-crfsuite with the features of `crf.ORDER1`: `learn TRAIN MODEL` or `test MODEL KEY RESULT`."""
 
 import sys
 from collections.abc import Iterator

@@ -9,9 +9,9 @@ import threading
 from typing import Any
 
 import numpy as np
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import config, types
-from numba.core import cgutils
+from numba.core import cgutils, codegen
 from numba.extending import intrinsic
 
 from chainer_nlp.kernels import buffers
@@ -28,7 +28,7 @@ from chainer_nlp.kernels.threads import parallel_kernel, parts_for, share
 from chainer_nlp.kernels.views import STACK_ELEMENTS, shaped, stack_space
 
 # Eight rows of sums, each a panel wide, must fit in the vector registers.
-PANEL_BYTES = 128 if not config.CPU_NAME and binding.get_host_cpu_features().get("avx512f") else 32
+PANEL_BYTES = 128 if not config.CPU_NAME and "+avx512f" in codegen.get_host_cpu_features() else 32
 _DEPTH_BLOCK, _ROW_BLOCK = 512, 192  # a block of the left matrix stays in the second-level cache
 _STRIP_DEPTH, _STRIP_WIDTH = STACK_ELEMENTS // 16, 16  # a strip of a transposed one, in the first
 

@@ -2,7 +2,9 @@
 
 They minimise  f(x) + l2 |x|^2 / 2 + l1 |x|_1.  g is the gradient of all but the L1 term, and p the
 pseudo-gradient: the subgradient of everything that lies nearest to zero. `history` (2m, P) holds steps s in even
-rows and changes of gradient y in odd rows. Sums run in vectors over short stretches, and in float64 across them.
+rows and changes of gradient y in odd rows. The pair of rows that is next to be replaced serves meanwhile for
+the direction, and then for the trial point and its gradient.
+Sums run in vectors over short stretches, and in float64 across them.
 """
 
 import numpy as np
@@ -68,21 +70,20 @@ def _combine(
         store(history[out, :high], j, total)
 
 
-def step(
-    x: Array, g: Array, direction: Array, length: float, l1: float, l2: float, x_new: Array, g_new: Array
-) -> Array:
-    """Move from x, never across zero under L1, and start `g_new` at the L2 term's gradient.
+def step(history: Array, row: int, x: Array, g: Array, shrink: float, l1: float, l2: float) -> Array:
+    """Turn `history[row]` from a direction into a trial point, which under L1 never crosses zero. Or, if `shrink` is
+    not 0, move the trial point that is there to that share of its distance from x.
 
-    Returns |x_new|^2, |x_new|_1, and the decrease that p predicts: p . (x_new - x).
+    The next row starts at the L2 term's gradient. Returns |trial|^2, |trial|_1 and the change p . (trial - x).
     """
     sums = np.zeros((_parts(x), 16))
-    _step(len(sums), x, g, direction, length, l1, l2, x_new, g_new, sums)
+    _step(len(sums), x, g, float(shrink), l1, l2, history[row], history[row + 1], sums)
     return sums.sum(axis=0)[:3]
 
 
 @parallel_kernel
 def _step(
-    part: int, parts: int, x: Array, g: Array, direction: Array, length: float, l1: float, l2: float,
+    part: int, parts: int, x: Array, g: Array, shrink: float, l1: float, l2: float,
     x_new: Array, g_new: Array, sums: Array,
 ) -> None:  # fmt: skip
     low, high = share(len(x), part, parts)
@@ -90,7 +91,7 @@ def _step(
         squares = magnitudes = change = splat(x, 0)
         for j in range(start, min(start + _STRETCH, high), lanes(x)):
             old, p = load(x[:high], j), load(g[:high], j)
-            new = old + length * load(direction[:high], j)
+            new = old + (shrink * (load(x_new[:high], j) - old) if shrink else load(x_new[:high], j))
             if l1:
                 p = _pseudo_gradient(old, p, l1)
                 side = where_positive(_magnitude(old), old, 0 - p)
@@ -107,20 +108,20 @@ def _step(
         sums[part, 2] += sum_lanes(change)
 
 
-def record(history: Array, rows: Array, out: int, x: Array, x_new: Array, g: Array, g_new: Array, l1: float) -> Array:
-    """Store s and y in rows `out` and `out + 1`, which must be among `rows`.
+def record(history: Array, rows: Array, out: int, x: Array, g: Array, l1: float) -> Array:
+    """Move x and g to the trial point in rows `out` and `out + 1`, and leave s and y there.
 
-    Returns (2, 2m + 1): the products of the new y, and of the new p, with those rows; the last is p . p.
+    Returns (2, 2m + 1): the products of the new y, and of the new p, with the given `rows`; the last is p . p.
     """
     sums = np.zeros((_parts(x), 2, len(history) + 16))
     recent = buffers.zeros((len(sums), 2, len(history) + 256, VECTOR_BYTES // x.itemsize), x.dtype)
-    _record(len(sums), history, rows, out, x, x_new, g, g_new, l1, recent, sums)
+    _record(len(sums), history, rows, out, x, g, l1, recent, sums)
     return sums.sum(axis=0)[:, : len(history) + 1]
 
 
 @parallel_kernel
 def _record(
-    part: int, parts: int, history: Array, rows: Array, out: int, x: Array, x_new: Array, g: Array, g_new: Array,
+    part: int, parts: int, history: Array, rows: Array, out: int, x: Array, g: Array,
     l1: float, recent: Array, sums: Array,
 ) -> None:  # fmt: skip
     low, high = share(len(x), part, parts)
@@ -128,8 +129,10 @@ def _record(
     for start in range(low, high, _STRETCH):
         squares = splat(x, 0)
         for j in range(start, min(start + _STRETCH, high), lanes(x)):
-            old, new, p = load(x[:high], j), load(x_new[:high], j), load(g_new[:high], j)
+            old, new, p = load(x[:high], j), load(history[out, :high], j), load(history[out + 1, :high], j)
             y = p - load(g[:high], j)
+            store(x[:high], j, new)
+            store(g[:high], j, p)
             if l1:  # weights that stay at zero say nothing of the curvature along the others
                 y = where_positive(_magnitude(old) + _magnitude(new), y, splat(x, 0))
                 p = _pseudo_gradient(new, p, l1)

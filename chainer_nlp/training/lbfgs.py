@@ -7,7 +7,7 @@ On a large problem that can happen while the descent is still long, so the run a
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,7 +31,7 @@ class Evaluation(NamedTuple):
 
 
 def vectors_needed(depth: int) -> int:
-    return 4 + 2 * depth
+    return 2 + 2 * depth
 
 
 def _still_to_gain(bests: list[float]) -> float:
@@ -56,9 +56,8 @@ class LBFGS:
         scratch: Scratch,
     ) -> None:
         self.f, self.l1, self.l2, self.depth = f, float(l1), float(l2), depth
-        self.x, self.x_new, self.g, self.g_new = (scratch.zeros((size,), dtype) for _ in range(4))
+        self.x, self.g = scratch.zeros((size,), dtype), scratch.zeros((size,), dtype)
         self.history = scratch.zeros((2 * depth, size), dtype)
-        self.had_history = False
         self.pairs: list[int] = []  # the row of each pair's s, oldest first; its y is in the next row
         self.products = np.zeros((2 * depth, 2 * depth))  # [row, y's row]
         self.with_p = np.zeros(2 * depth + 1)
@@ -77,32 +76,39 @@ class LBFGS:
 
     def _evaluations(self) -> Iterator[tuple[float, np.ndarray]]:
         """Each objective and its point. By the time that it is yielded, a point that is accepted is `self.x`."""
-        best, squares = self.f(self.x, self.g), 0.0
-        self.with_p = quasi_newton.record(self.history, np.arange(0), 0, self.x, self.x, self.g, self.g, self.l1)[1]
+        best, squares = self.f(self.history[0], self.history[1]), 0.0
+        self._accept(0)
         if not math.isfinite(best + self.with_p[-1]):
             raise InputError("the objective or its gradient is not finite; scale the real values down")
         yield best, self.x
         while self.with_p[-1] > _SMALL_GRADIENT**2 * max(1, squares):
-            row, length = self._new_direction(), 1.0
-            for _ in range(_MOST_TRIALS):
-                squares_new, magnitudes, predicted = quasi_newton.step(
-                    self.x, self.g, self.history[row], length, self.l1, self.l2, self.x_new, self.g_new
-                )
-                if best + predicted == best:  # any gain would be lost in rounding
-                    break
-                objective = self.f(self.x_new, self.g_new) + self.l2 * squares_new / 2 + self.l1 * magnitudes
-                if objective < best + _SUFFICIENT_DECREASE * min(predicted, 0):
-                    best, squares, length = objective, squares_new, 0
-                    self._accept(row)
-                    yield objective, self.x
-                    break
-                yield objective, self.x_new
-                lowest = -predicted / (2 * (objective - best - predicted))  # of the parabola through what is known
-                length *= min(lowest, 0.5) if lowest > 0.1 else 0.1
-            if length:  # no step was good: try straight downhill, unless this was that
-                if not self.had_history:
-                    return
+            is_steepest = not self.pairs
+            found = yield from self._line_search(self._new_direction(), best)
+            if found is not None:
+                best, squares = found
+            elif is_steepest:
+                return
+            else:
                 self.pairs = []
+
+    def _line_search(self, row: int, best: float) -> Generator[tuple[float, np.ndarray], None, Any]:
+        """Shorten the step until it is good enough. Returns the new objective and |x|^2, or None if none is."""
+        trial, gradient, shrink = self.history[row], self.history[row + 1], 0.0
+        for _ in range(_MOST_TRIALS):
+            squares, magnitudes, predicted = quasi_newton.step(
+                self.history, row, self.x, self.g, shrink, self.l1, self.l2
+            )
+            if best + predicted == best:  # any gain would be lost in rounding
+                break
+            objective = self.f(trial, gradient) + self.l2 * squares / 2 + self.l1 * magnitudes
+            if objective < best + _SUFFICIENT_DECREASE * min(predicted, 0):
+                self._accept(row)
+                yield objective, self.x
+                return objective, squares
+            yield objective, trial
+            lowest = -predicted / (2 * (objective - best - predicted))  # of the parabola through what is known
+            shrink = min(lowest, 0.5) if lowest > 0.1 else 0.1
+        return None
 
     def _new_direction(self) -> int:
         """Compute -H p into a free row of the history, or else over the oldest step, and return that row."""
@@ -114,7 +120,6 @@ class LBFGS:
             first[i] = (self.with_p[s[i]] - sy[i] @ first) / sy[i, i]
         for i in range(len(s)):
             second[i] = first[i] - (scale * (self.with_p[s[i] + 1] - yy[i] @ first) + second @ sy[:, i]) / sy[i, i]
-        self.had_history = bool(self.pairs)
         row = self.pairs.pop(0) if len(s) == self.depth else min(set(range(0, 2 * self.depth, 2)) - set(self.pairs))
         rows, amounts = np.r_[s, s + 1], np.r_[-second, scale * first]
         quasi_newton.combine(self.history, rows, amounts, -scale, self.x, self.g, self.l1, row)
@@ -123,11 +128,8 @@ class LBFGS:
     def _accept(self, row: int) -> None:
         s = np.array([*self.pairs, row])
         rows = np.r_[s, s + 1]
-        with_y, self.with_p = quasi_newton.record(
-            self.history, rows, row, self.x, self.x_new, self.g, self.g_new, self.l1
-        )
+        with_y, self.with_p = quasi_newton.record(self.history, rows, row, self.x, self.g, self.l1)
         self.products[row : row + 2] = 0
         self.products[:, row + 1] = self.products[row + 1] = with_y[:-1]
         if with_y[row] > 0:
             self.pairs.append(row)
-        self.x, self.x_new, self.g, self.g_new = self.x_new, self.x, self.g_new, self.g

@@ -25,8 +25,7 @@ from chainer_nlp.kernels.simd import VECTOR_BYTES, copy_row
 
 Offsets: TypeAlias = tuple[int, ...]
 
-MAX_ORDER = 24
-MAX_EDGES = 1 << 26
+MAX_EDGES = 1 << 27  # with their padding, in the tables for all of the first positions
 IMPOSSIBLE = -1e30  # stands for minus infinity, whose differences would be NaN
 
 
@@ -51,9 +50,10 @@ class Chain:
             if not offsets or offsets[-1] != 0 or any(a >= b for a, b in itertools.pairwise(offsets)):
                 raise InputError(f"label offsets must rise and end at 0, unlike {offsets}")
         self.order = max([1, *(-offsets[0] for offsets in self.factors)])
-        if self.order > MAX_ORDER or labels ** (self.order + 1) > MAX_EDGES:
-            limits = f"the limits are order {MAX_ORDER}, and {MAX_EDGES:,} for labels^(order + 1)"
-            raise InputError(f"order {self.order} with {labels} labels is too large; {limits}")
+        padded = self.padded(np.dtype(np.float32))
+        if (self.order + 1) * labels ** min(self.order, 64) * padded > MAX_EDGES or self.order > 64:
+            limit = f"(order + 1) * labels^(order + 1) must stay under about {MAX_EDGES:,}"
+            raise InputError(f"order {self.order} with {labels} labels is too large; {limit}")
         self.runs = labels ** (self.order - 1)
         shared_bases, local_bases = (
             list(itertools.accumulate((labels ** len(offsets) for offsets in kind), initial=0))
