@@ -48,8 +48,8 @@ def write_result(
 
 def evaluate(tagger: Tagger, file: TextFile) -> dict[str, Any]:
     table, is_labelled = read_key(tagger, file)
-    if not is_labelled:
-        raise InputError(f"{table.where(0)}: no label column to compare with")
+    if not (is_labelled and set(table.whole_cells()[0]) & set(tagger.labels)):
+        raise InputError(f"{table.where(0)}: the last of its {table.width} column(s) holds none of the model's labels")
     return tagger.evaluate_columns(table)
 
 

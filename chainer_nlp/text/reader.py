@@ -50,6 +50,8 @@ class TextFile:
                 pieces = []
             pieces.append(tail)
         if (last := _clean("".join(pieces) + "\n")) != "\n":
+            if lines == 0 and last.count("\r") > 1:
+                raise InputError(f"{self.name}:1: its lines end in bare carriage returns; convert them to line feeds")
             yield last
 
     def writer_to(self, stream: IO[bytes]) -> Callable[[bytes], object]:

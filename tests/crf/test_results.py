@@ -58,6 +58,8 @@ def test_the_demo_learns_tags_scores_and_dumps(cli):
         json.loads(cli(f"crf evaluate --json {files}").out) for files in ("sample-crf.model key", "sample-crf.result")
     )
     assert by_model == by_file
+    Path("unlabelled").write_text("The\tDT\t\n")
+    assert cli("crf evaluate sample-crf.model unlabelled").refused("unlabelled:1", "none of the model's labels")
     assert cli("crf evaluate key").refused("key:1", "name the model")
     strengths = [abs(float(line.split("\t")[0])) for line in cli("crf dump sample-crf.model").out.splitlines()]
     assert strengths == sorted(strengths, reverse=True)
