@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import psutil
 
-ROUNDS = int(os.environ.get("BENCH_ROUNDS", 5))
+ROUNDS = 3
 _DATA = Path(os.environ.get("CHAINER_NLP_DATA", ".")).resolve()
 
 

@@ -13,7 +13,8 @@ from chainer_nlp.kernels.compiler import helper
 from chainer_nlp.kernels.simd import add_and_max, add_row, copy_row, lanes, load, store, tanh, zero_row
 from chainer_nlp.kernels.threads import deal, parallel_kernel, parts_for
 
-_GROUP = 64  # sentences that a thread takes at a time
+_GROUP = 192  # sentences that a thread takes at a time
+_SCORED = 32  # of which this many have their logits in the cache at once
 
 
 class Weights(NamedTuple):
@@ -104,12 +105,14 @@ def _translate_group(
     running = len(group)
     for r in range(running):
         zero_row(q[r])
+        zero_row(z[r])
         zero_row(c[r])
 
     for t in range(starts[group[0] + 1] - starts[group[0]]):
         while starts[group[running - 1]] + t >= starts[group[running - 1] + 1]:
             running -= 1
-        panels.multiply(q[:running], w.w_pp, z)
+        if t:
+            panels.multiply(q[:running], w.w_pp, z)
         for r in range(running):
             add_row(w.sources[ids[starts[group[r]] + t]], z[r])
             add_row(w.b_pp, z[r])
@@ -127,12 +130,13 @@ def _translate_group(
         for r in range(running):
             for k in range(0, j.shape[1], lanes(j)):
                 store(j[r], k, tanh(load(j[r], k) + load(w.b_qj, k)))
-        panels.multiply(j[:running], w.w_jy, logits)
         kept = 0
         for r in range(running):
-            s, y = group[r], 0
-            top = add_and_max(w.b_jy, logits[r])
-            while logits[r, y] < top:
+            if r % _SCORED == 0:
+                panels.multiply(j[r : min(r + _SCORED, running)], w.w_jy, logits)
+            s, row, y = group[r], logits[r % _SCORED], 0
+            top = add_and_max(w.b_jy, row)
+            while row[y] < top:
                 y += 1
             if y != end and lengths[s] < limits[s]:  # it goes on, in the first free row
                 words[places[s] + lengths[s]] = y

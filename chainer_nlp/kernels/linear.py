@@ -16,7 +16,7 @@ def _plain_forward(x: Array, W: Array, b: Array, squash: bool) -> Array:
 
 
 def _plain_backward(x: Array, W: Array, dy: Array, squashed: Array) -> tuple[Array, Array, Array]:
-    dy = dy if squashed is None else dy * (1 - squashed * squashed)
+    dy = dy if squashed is None else through_tanh(dy, squashed)
     return dy @ W, dy.T @ x, dy.sum(axis=0)
 
 
@@ -44,10 +44,17 @@ def backward(x: Array, W: Array, dy: Array, squashed: Array) -> tuple[Array, Arr
     dx, dW, db = buffers.empty(x.shape, x.dtype), buffers.empty(W.shape, x.dtype), np.zeros(len(W), x.dtype)
     parts = parts_for(4 * len(x) * W.size, len(W))
     if squashed is not None:
-        d_squashed, dy = dy, buffers.empty(dy.shape, dy.dtype)
-        _through_tanh(parts, d_squashed, squashed, dy)
+        dy = through_tanh(dy, squashed)
     _backward(parts, panels.pack(x), panels.pack(W), dy, dx, dW, db)
     return dx, dW, db
+
+
+@tuned_form_of(lambda dy, y: dy * (1 - y * y))
+def through_tanh(dy: Array, y: Array) -> Array:
+    """The gradient of z, given that of y = tanh(z)."""
+    dz = buffers.empty(dy.shape, dy.dtype)
+    _through_tanh(parts_for(100 * dy.size), dy, y, dz)
+    return dz
 
 
 @parallel_kernel

@@ -153,8 +153,8 @@ def _differentiate(
     )
     if first:
         panels.pack_into(W[low:high], False, W_packed)
-    for start in range(0, len(x), _ROWS_IN_CACHE):
-        stop = min(start + _ROWS_IN_CACHE, len(x))
+    for start in range(0, max(len(x), 1), 2 * _ROWS_IN_CACHE):
+        stop = min(start + 2 * _ROWS_IN_CACHE, len(x))
         for n in range(start, stop):
             row, bias, even_share = mine[n], db[low:high], smoothing / len(W) * (starts[n + 1] - starts[n])
             for j in range(0, len(row), lanes(row)):
@@ -166,5 +166,6 @@ def _differentiate(
                     row[target - low] -= 1 - smoothing
                     db[target] -= 1 - smoothing
         panels.multiply(mine[start:stop], W_packed, dx[part, start:])
-    panels.pack_into(x, False, x_packed[part])
-    panels.multiply_transposed(mine, 0, high - low, x_packed[part], dW[low:high], not first)
+        some_x = panels.packed_view(x_packed[part], stop - start, x.shape[1])
+        panels.pack_into(x[start:stop], False, some_x)
+        panels.multiply_transposed(mine[start:stop], 0, high - low, some_x, dW[low:high], start > 0 or not first)

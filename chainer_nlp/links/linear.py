@@ -17,5 +17,5 @@ class Linear(chainer.Link):
             self.W = chainer.Parameter(rng.standard_normal((outputs, inputs), np.float32) * inputs**-0.5)
             self.b = chainer.Parameter(np.zeros(outputs, np.float32))
 
-    def forward(self, x: Any, tanh: bool = False) -> chainer.Variable:
-        return functions.linear(x, self.W, self.b, tanh)
+    def forward(self, x: Any, tanh: bool = False, tanh_first: bool = False) -> chainer.Variable:
+        return functions.linear(x, self.W, self.b, tanh, tanh_first)

@@ -81,7 +81,7 @@ class EncoderDecoder(chainer.Chain):
     def _bridged(self, sources: Sequences) -> list[chainer.Variable]:
         """The decoder's first c and q."""
         x, steps = self.w_xi(sources.reversed())
-        _, *encoded = functions.recurrence(self.w_ip(chainer.functions.tanh(x)), steps, self.w_pp.W, self.w_pp.b)
+        _, *encoded = functions.recurrence(self.w_ip(x, tanh_first=True), steps, self.w_pp.W, self.w_pp.b)
         no_input = self.xp.zeros((1, len(self.w_pq.b)), x.dtype)
         one_step = Sequences.singles(np.zeros(len(sources), np.int64))
         return list(functions.recurrence(no_input, one_step, self.w_pq.W, self.w_pq.b, encoded)[1:])
@@ -101,7 +101,7 @@ class Decoder:
 
     def __init__(self, model: EncoderDecoder, vectors: chainer.Variable) -> None:
         links = model.w_pp, model.w_pq, model.w_qq, model.w_qj, model.w_jy
-        sources = model.w_ip(model.xp.tanh(vectors.array)).array
+        sources = model.w_ip(vectors.array, tanh_first=True).array
         matrices, biases = [link.W.array for link in links], [link.b.array for link in links]
         self.weights = greedy.prepare(sources, model.w_yq.W.array, *matrices, *biases)
 

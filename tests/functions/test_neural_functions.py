@@ -19,8 +19,9 @@ def normal(rng, *shapes):
 
 
 @pytest.mark.parametrize("tanh", [False, True])
-def test_linear_gradient(tanh, form, rng):
-    check_gradients(lambda *xs: functions.linear(*xs, tanh), normal(rng, (5, 19), (11, 19), 11), rng)
+@pytest.mark.parametrize("tanh_first", [False, True])
+def test_linear_gradient(tanh, tanh_first, form, rng):
+    check_gradients(lambda *xs: functions.linear(*xs, tanh, tanh_first), normal(rng, (5, 19), (11, 19), 11), rng)
 
 
 @pytest.mark.parametrize("rows", [None, np.array([4, 0, 4, 2, 4])])
