@@ -24,16 +24,14 @@ def only(features: Features, kept: np.ndarray) -> Features:
 
 def frequent(observations: Observations, blocks: Sequence[Block], labels: np.ndarray, threshold: int) -> Features:
     """The features that occur with the true labels at least `threshold` times."""
-    every, templates, owners = observations.every_feature(), observations.templates, observations.keys[:, 0]
-    shapes = list(dict.fromkeys(template.offsets for template in templates))
-    shape_of = np.array([shapes.index(template.offsets) for template in templates])[owners]
+    every, (shapes, shape_of) = observations.every_feature(), observations.shapes()
     seen = []
     for block in blocks:
         tuples = np.array([label_tuples(labels[block.tokens], shape, observations.chain.labels) for shape in shapes])
         tokens = np.arange(block.starts[-1])
         positions = tokens - block.starts[:-1].repeat(np.diff(block.starts))
         hits = [
-            every.first[o] + tuples[shape_of[o], positions >= templates[owners[o]].reach]
+            every.first[o] + tuples[shape_of[o], positions >= -shapes[shape_of[o]][0]]
             for o in block.matrices[SHARED].ids
         ]
         for matrix in block.matrices[SCORES], block.matrices[LOCAL]:

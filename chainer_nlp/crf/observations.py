@@ -8,7 +8,7 @@ import numpy as np
 from chainer_nlp.crf.templates import Template
 from chainer_nlp.errors import InputError
 from chainer_nlp.kernels.crf import observe
-from chainer_nlp.kernels.crf.lattice import chain_for
+from chainer_nlp.kernels.crf.lattice import Offsets, chain_for
 from chainer_nlp.kernels.crf.sparse import Features, Matrix
 from chainer_nlp.kernels.threads import parts_for, split_evenly
 from chainer_nlp.text.batches import runs_of_tokens
@@ -69,6 +69,11 @@ class Observations:
         slots = np.full(1 << (2 * len(room)).bit_length(), observe.ABSENT, np.uint32)
         self.table = observe.Table(room, slots, np.array([len(keys)]))
         observe.fill_slots(self.table)
+
+    def shapes(self) -> tuple[list[Offsets], np.ndarray]:
+        """The templates' distinct %y offsets, and each observation's number among them."""
+        shapes = list(dict.fromkeys(template.offsets for template in self.templates))
+        return shapes, np.array([shapes.index(template.offsets) for template in self.templates])[self.keys[:, 0]]
 
     def every_feature(self) -> Features:
         """Each observation with every tuple of labels."""

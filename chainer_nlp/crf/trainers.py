@@ -46,12 +46,9 @@ class Trainers:
 
     def online(self, features: Features, cap: float = 0) -> np.ndarray:
         """The averaged perceptron or, with a `cap` on its steps, the averaged passive-aggressive algorithm."""
-        templates, chain = self.observations.templates, self.observations.chain
-        shapes = list(dict.fromkeys(template.offsets for template in templates))
+        chain, (shapes, shape_of) = self.observations.chain, self.observations.shapes()
         offsets = np.array([[*shape, *[0] * (chain.order + 1 - len(shape))] for shape in shapes])
-        sight = online.Sight(
-            np.array([shapes.index(t.offsets) for t in templates])[self.observations.keys[:, 0]], offsets
-        )
+        sight = online.Sight(shape_of, offsets)
         state = online.State(*self.scratch.zeros((3, int(features.first[-1])), np.float64))
         origin, steps, errors = self.observations.origin(features), 0, 1
         for number in range(self.options.iterations):
