@@ -1,13 +1,16 @@
 # Every target sets up what it needs in .venv. Pass options in ARGS: make train-mt ARGS="--seed 2"
 PYTHON ?= python3
 VENV ?= .venv
+DEVICE ?= cpu
+CUDA ?= 12
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
-DEMOS := train-mt train-lm train-crf
+DEMOS := train-mt train-lm train-crf train-seg
+SETUPS := $(addprefix $(VENV)/has-,package test bench cuda12 cuda13)
 
-.PHONY: $(DEMOS) test lint bench clean
+.PHONY: $(DEMOS) test lint bench wheels gpu-check clean
 
-$(DEMOS): train-%: $(VENV)/has-package
-	@$(BIN)/chainer-nlp demo $* $(ARGS)
+$(DEMOS): train-%: $(VENV)/has-$(if $(filter cuda%,$(DEVICE)),cuda$(CUDA),package)
+	@$(BIN)/chainer-nlp demo $* --device $(DEVICE) $(ARGS)
 
 test: $(VENV)/has-test lint
 	$(BIN)/python -m pytest $(ARGS)
@@ -21,10 +24,21 @@ lint: $(VENV)/has-test
 bench: $(VENV)/has-bench
 	@unset OPENBLAS_CORETYPE OPENBLAS_L2_SIZE; $(BIN)/python -m benchmarks $(ARGS)
 
-clean:
-	rm -rf $(VENV) .mypy_cache .pytest_cache .ruff_cache .hypothesis
+# All pure Python, so they suit any machine. This project's own wheel carries Chainer.
+wheels:
+	rm -rf wheels
+	$(PYTHON) -m pip wheel --quiet --no-deps --wheel-dir wheels . filelock platformdirs pytorch-crf six tqdm typing_extensions
 
-$(VENV)/has-package $(VENV)/has-test $(VENV)/has-bench: $(VENV)/has-%: pyproject.toml hatch_build.py
+# Needs no network and no pip. The checkout's code comes first on the path.
+gpu-check:
+	@test -d wheels || { echo "Run 'make wheels' first, on a machine with a network." >&2; exit 1; }
+	@for wheel in wheels/*.whl; do $(PYTHON) -m zipfile -e $$wheel wheels/unpacked || exit 1; done
+	@PYTHONPATH=.:wheels/unpacked:$$PYTHONPATH $(PYTHON) -m benchmarks.gpu $(ARGS)
+
+clean:
+	rm -rf $(VENV) wheels .mypy_cache .pytest_cache .ruff_cache .hypothesis
+
+$(SETUPS): $(VENV)/has-%: pyproject.toml hatch_build.py
 	@$(PYTHON) -c "import sys; sys.version_info >= (3, 11) or sys.exit('chainer_nlp needs Python 3.11 or later, \
 	but $(PYTHON) is %d.%d. Name a newer one: make PYTHON=python3.12' % sys.version_info[:2])"
 	@echo "Installing into $(VENV); this takes a minute or two, once." >&2

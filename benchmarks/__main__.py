@@ -1,16 +1,20 @@
-"""`python -m benchmarks [SUITE ...]` prints one Markdown table."""
+"""`python -m benchmarks [SUITE[.FUNCTION] ...]` prints one Markdown table."""
 
+import contextlib
 import importlib
 import sys
+import tempfile
 
-from benchmarks.timing import product_rate
+from benchmarks.timing import HEADING, product_rate
 from chainer_nlp.kernels.threads import available_cores
 
-SUITES = ["article", "modern", "crf"]
+SUITES = ["article", "modern", "crf", "estimator", "tagging", "ranks"]
 
-if unknown := set(sys.argv[1:]) - set(SUITES):
+if unknown := {name.partition(".")[0] for name in sys.argv[1:]} - set(SUITES):
     sys.exit(f"unknown suite {min(unknown)!r}; there are {', '.join(SUITES)}")
 print(f"{available_cores()} cores; {product_rate() / 1e9:.0f} GFLOP/s in a large float32 product\n")
-print("| work | ours, s | peer, s | fastest peer | ratio | note |\n| --- | --- | --- | --- | --- | --- |")
-for suite in sys.argv[1:] or SUITES:
-    importlib.import_module(f"benchmarks.{suite}").main()
+print(HEADING)
+for name in sys.argv[1:] or SUITES:
+    suite, _, function = name.partition(".")
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        getattr(importlib.import_module(f"benchmarks.{suite}"), function or "main")()

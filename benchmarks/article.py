@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from benchmarks import torch_article as peer
-from benchmarks.timing import compare, data_file, program, run_process
+from benchmarks.timing import DEVICE, compare, data_file, program, run_process
 from chainer_nlp.kernels.lookup import first_with_same_prefix
 from chainer_nlp.kernels.threads import available_cores
 from chainer_nlp.lm import train as lm
@@ -21,10 +21,12 @@ from chainer_nlp.text.vocabulary import Vocabulary
 from chainer_nlp.training.loop import fit
 from chainer_nlp.training.run import Position, Run
 
-VARIANTS = {"PyTorch": False, "PyTorch, oneDNN linear": True}
+VARIANTS = {"PyTorch": False, "PyTorch, oneDNN linear": True} if DEVICE == "cpu" else {"PyTorch": False}
 OPTIMIZERS = {"sgd": torch.optim.SGD, "adagrad": torch.optim.Adagrad, "adam": torch.optim.AdamW}
 torch.set_num_threads(available_cores())
 torch.set_flush_denormal(True)
+if DEVICE != "cpu":
+    torch.set_default_device(DEVICE)
 
 
 def lines(name: str, count: int | None = None) -> list[str]:
@@ -39,7 +41,7 @@ def compare_training(name: str, task: Any, run: Run, build: Any, batch_for: Any,
     """One epoch of ours through the Trainer, and the same batches through each variant of the peer."""
 
     def ours() -> None:
-        run.position = Position()
+        run.position, run.device = Position(), DEVICE
         fit(task, run)
 
     batches = [batch_for(batch) for batch in task.batches(np.random.default_rng([run.settings.seed, 1]))]
@@ -99,8 +101,8 @@ def language_model_training(name: str, file: str, count: int, hidden: int, **set
     )
 
 
-def greedy_translation() -> None:
-    translator = mt.train_translator(*pairs(10_000), arch="encdec", epochs=10)
+def greedy_translation(singles: int = 500) -> None:
+    translator = mt.train_translator(*pairs(10_000), arch="encdec", epochs=10).to_device(DEVICE)
     unseen = lines("small_parallel_enja/train.ja")[-5000:]
     sources = translator.source.encode(unseen)
     lengths = np.array([len(output.split()) for output in translator.translate(unseen)])
@@ -122,10 +124,10 @@ def greedy_translation() -> None:
         for name, model in models.items()
         for size in (256, 1024)
     }
-    singly = {"PyTorch": lambda: [decode(models["PyTorch"], number, 1, 1) for number in range(500)]}
+    singly = {"PyTorch": lambda: [decode(models["PyTorch"], number, 1, 1) for number in range(singles)]}
     flops = 2 * (len(sources.ids) * 400 * 100 + (lengths + 1).sum() * 100 * (400 + 100 + 2000))
     compare("greedy, 5,000 sentences", lambda: translator.translate(unseen), together, flops)
-    compare("greedy, one at a time (500)", lambda: [translator.translate([s]) for s in unseen[:500]], singly)
+    compare(f"greedy, one at a time ({singles})", lambda: [translator.translate([s]) for s in unseen[:singles]], singly)
 
 
 def whole_command() -> None:

@@ -1,10 +1,8 @@
 """`crf_learn` and `crf_test` on CoNLL-2000, as whole processes, beside python-crfsuite."""
 
-import contextlib
 import json
 import re
 import sys
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -74,11 +72,10 @@ def tagging() -> None:
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        Path("order1").write_text("\n".join(ORDER1))
-        Path("order2").write_text("\n".join([*ORDER1, "%y[-2]%y[-1]%y[0]"]))
-        for options in [], ["-a", 1]:  # fills the compilation cache
-            learn("-i", 3, *options, rounds=1)
-        training()
-        second_order()
-        tagging()
+    Path("order1").write_text("\n".join(ORDER1))
+    Path("order2").write_text("\n".join([*ORDER1, "%y[-2]%y[-1]%y[0]"]))
+    for options in [], ["-a", 1]:  # fills the compilation cache
+        learn("-i", 3, *options, rounds=1)
+    training()
+    second_order()
+    tagging()

@@ -9,7 +9,7 @@ import torch
 
 from benchmarks import torch_modern as peer
 from benchmarks.article import VARIANTS, compare_training, language_model_task, lines, pairs, translation_task
-from benchmarks.timing import compare
+from benchmarks.timing import DEVICE, compare
 from benchmarks.torch_article import padded, target_batch
 from chainer_nlp import train_translator
 from chainer_nlp.kernels.lookup import first_with_same_prefix
@@ -46,8 +46,8 @@ def attention_training(count: int = 6400) -> None:
     )
 
 
-def beam_translation(count: int = 2000) -> None:
-    translator = train_translator(*pairs(50_000 - count), epochs=1, patience=0)
+def beam_translation(count: int = 2000, seen: int = 48_000, singles: int = 100) -> None:
+    translator = train_translator(*pairs(seen), epochs=1, patience=0).to_device(DEVICE)
     unseen = lines("small_parallel_enja/train.ja")[-count:]
     # The peer has random weights, so it is told when each search is over: when five hypotheses have ended.
     lengths = np.array([max(len(text.split()) for text, _ in found) for found in translator.nbest(unseen, 5)])
@@ -74,12 +74,17 @@ def beam_translation(count: int = 2000) -> None:
         f"{name}, batch {n}": functools.partial(search, model, n) for name, model in models.items() for n in (64, 256)
     }
     compare(f"beam 5, {count:,} sentences", lambda: translator.translate(unseen), peers, flops)
-    singly = {name: functools.partial(search, model, 1, 100) for name, model in models.items()}
-    compare("beam 5, one at a time (100)", lambda: [translator.translate([line]) for line in unseen[:100]], singly)
+    singly = {name: functools.partial(search, model, 1, singles) for name, model in models.items()}
+    compare(
+        f"beam 5, one at a time ({singles})",
+        lambda: [translator.translate([line]) for line in unseen[:singles]],
+        singly,
+    )
 
 
-def lstm_language_model(count: int = 3200) -> None:
-    task, run = language_model_task("ptb/ptb.train.txt", count, arch="lstm")
+def lstm_training(file: str = "ptb/ptb.train.txt", count: int = 3200) -> Any:
+    """Returns what `lstm_scoring` takes."""
+    task, run = language_model_task(file, count, arch="lstm")
     model, s = task.model, task.model.settings
     per_word = 4 * s.hidden**2 + s.hidden * s.embed[0]
 
@@ -90,8 +95,11 @@ def lstm_language_model(count: int = 3200) -> None:
         return target_batch(task.sentences.take(batch).without_last())
 
     products = len(task.sentences.ids) * (per_word + matrix_entries(model.network.words))
-    compare_training(f"LSTM training, PTB, {count:,} sentences", task, run, build, batch_for, products)
+    compare_training(f"LSTM training, {count:,} sentences", task, run, build, batch_for, products)
+    return model, build, per_word
 
+
+def lstm_scoring(model: Any, build: Any, per_word: int) -> None:
     text = lines("ptb/ptb.valid.txt")
 
     @torch.inference_mode()
@@ -118,4 +126,4 @@ def lstm_language_model(count: int = 3200) -> None:
 def main() -> None:
     attention_training()
     beam_translation()
-    lstm_language_model()
+    lstm_scoring(*lstm_training())

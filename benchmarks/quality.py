@@ -1,4 +1,4 @@
-"""Long runs that measure quality: `python -m benchmarks.quality [ja-en | en-ja | ptb | ptb-ngram ...]`.
+"""Long runs that measure quality: `python -m benchmarks.quality [NAME ...]`, with the names in docs/benchmarks.md.
 
 Each trains through the real command, choosing on dev data, and then scores the test set once.
 """
@@ -12,13 +12,16 @@ from typing import Any
 from benchmarks.timing import data_file, program
 
 PTB_OPTIONS = "--bptt 35 --batch-size 32 --epochs 12"
+CHUNKERS = {"chunk-crf": "", "chunk-bilstm": "--arch bilstm-crf"}
+SEGMENTERS = "seg-crf", "seg-bilstm-crf", "seg-ffnn"
 
 
 def train_and_test(name: str, group: str, files: dict[str, list[Path]], options: str = "") -> None:
     Path("runs").mkdir(exist_ok=True)
     command: list[Any] = [program("chainer-nlp"), group]
     model, start = f"runs/{name}.model", time.perf_counter()
-    training: list[Any] = ["train", *files["train"], model, "--dev", *files["dev"], *options.split()]
+    training: list[Any] = ["train", *files["train"], model, *options.split()]
+    training += ["--dev", *files["dev"]] if "dev" in files else []
     subprocess.run([*command, *training], check=True)
     print(f"{name}: trained in {time.perf_counter() - start:.1f} s; on the test set:", flush=True)
     subprocess.run([*command, "evaluate", "--json", model, *files["test"]], check=True)
@@ -32,10 +35,16 @@ def run(name: str) -> None:
     elif name in ("ptb", "ptb-ngram"):
         files = {part: [data_file(f"ptb/ptb.{part.replace('dev', 'valid')}.txt")] for part in ("train", "dev", "test")}
         train_and_test(name, "lm", files, PTB_OPTIONS if name == "ptb" else "--arch ngram")
+    elif name in CHUNKERS:
+        files = {part: [data_file(f"conll2000/{part}.txt")] for part in ("train", "test")}
+        train_and_test(name, "crf", files, f"--columns 0,1 {CHUNKERS[name]}")
+    elif name in SEGMENTERS:
+        files = {part: [data_file(f"small_parallel_enja/{part}.ja")] for part in ("train", "dev", "test")}
+        train_and_test(name, "seg", files, f"--arch {name.removeprefix('seg-')}")
     else:
         sys.exit(__doc__)
 
 
 if __name__ == "__main__":
-    for chosen in sys.argv[1:] or ["ja-en", "en-ja", "ptb", "ptb-ngram"]:
+    for chosen in sys.argv[1:] or ["ja-en", "en-ja", "ptb", "ptb-ngram", *CHUNKERS, *SEGMENTERS]:
         run(chosen)

@@ -14,9 +14,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import psutil
 
 ROUNDS = 3
+HEADING = "| work | ours, s | peer, s | fastest peer | ratio | note |\n| --- | --- | --- | --- | --- | --- |"
+DEVICE = os.environ.get("CHAINER_NLP_BENCH_DEVICE", "cpu")  # set by benchmarks.gpu
 _DATA = Path(os.environ.get("CHAINER_NLP_DATA", ".")).resolve()
 
 
@@ -31,6 +32,8 @@ def seconds(work: Callable[[], Any]) -> float:
     time.sleep(0.2)  # lets the last rival's threads stop spinning
     start = time.perf_counter()
     work()
+    if DEVICE != "cpu":
+        sys.modules["torch"].cuda.synchronize()  # of the whole device, CuPy's work included
     return time.perf_counter() - start
 
 
@@ -57,7 +60,7 @@ def compare(
     """Print a row that sets ours beside whichever of the `peers` is fastest."""
     mine, *theirs = medians(ours, *peers.values(), rounds=rounds)
     best, peer = min(zip(theirs, peers, strict=True))
-    share = f"{flops / mine / product_rate():.0%} of the product rate" if flops else ""
+    share = f"{flops / mine / product_rate():.0%} of the product rate" if flops and DEVICE == "cpu" else ""
     report(name, mine, best, peer, share)
 
 
@@ -85,6 +88,8 @@ class Process(NamedTuple):
 
 
 def run_process(command: Sequence[Any]) -> Process:
+    import psutil
+
     peaks, start = [0.0, 0.0], time.perf_counter()
 
     def watch() -> None:

@@ -21,7 +21,7 @@ def padded(sentences: Sequences, side: str = "right") -> Any:
     real = steps < sentences.lengths[:, None] if side == "right" else steps >= longest - sentences.lengths[:, None]
     ids = np.full(real.shape, -1)
     ids[real] = sentences.ids
-    return torch.from_numpy(ids.T.copy())
+    return torch.as_tensor(ids.T.copy())
 
 
 class Output(nn.Linear):
@@ -57,13 +57,13 @@ class EncoderDecoder(nn.Module):
         """Decode exactly `lengths` words, which fall, and an end symbol, dropping rows as they finish."""
         _, (h, c) = self.encoder(self.source(sources).tanh())
         h, c, words = h[0], c[0], torch.full((len(lengths),), START)
-        outputs = np.empty((lengths[0] + 1, len(lengths)), np.int64)
+        outputs = torch.empty((lengths[0] + 1, len(lengths)), dtype=torch.int64)
         for t in range(len(outputs)):
             running = np.count_nonzero(lengths >= t)
             h, c = self.cell(self.target(words[:running]), (h[:running], c[:running]))
-            # NumPy's argmax is several times faster than PyTorch's.
-            outputs[t, :running] = self.output(self.squash(h).tanh()).numpy().argmax(1)
-            words = torch.from_numpy(outputs[t])
+            logits = self.output(self.squash(h).tanh())
+            # On a CPU, NumPy's argmax is several times faster than PyTorch's.
+            words = outputs[t, :running] = logits.argmax(1) if h.is_cuda else torch.as_tensor(logits.numpy().argmax(1))
         return [row[:length] for row, length in zip(outputs.T.tolist(), lengths.tolist(), strict=True)]
 
 

@@ -16,18 +16,23 @@ if _bundle is not None:
 _HOMES = {
     "AttentionModel": "mt.attention",
     "CRF": "links.crf",
+    "CRFEstimator": "crf.estimator",
     "EncoderDecoder": "mt.encoder_decoder",
     "InputError": "errors",
     "LSTMLM": "lm.lstm",
     "LanguageModel": "lm.language_model",
     "RNNLM": "lm.rnn",
+    "Segmenter": "seg.segmenter",
     "Tagger": "crf.tagger",
     "Translator": "mt.translator",
     "load": "loading",
+    "load_crfpp": "crf.crfpp.text_model",
     "set_threads": "kernels.threads",
     "train_language_model": "lm.train",
+    "train_segmenter": "seg.train",
     "train_tagger": "crf.train",
     "train_translator": "mt.train",
+    "use_mpi": "training.ranks",
 }
 __all__ = list(_HOMES)
 

@@ -5,21 +5,30 @@ from typing import Any
 
 from chainer_nlp.store.model_file import PathLike, blaming, read_model
 
-_CLASSES = {
-    "crf": "chainer_nlp.crf.tagger:Tagger",
-    "lm": "chainer_nlp.lm.language_model:LanguageModel",
-    "mt": "chainer_nlp.mt.translator:Translator",
+_CLASSES = {  # by task and kind
+    ("crf", "auto"): "crf.auto_features:AutoTagger",
+    ("crf", "bilstm"): "crf.neural_tagger:NeuralTagger",
+    ("crf", "crfpp"): "crf.crfpp.tagger:CrfppTagger",
+    ("crf", "dicts"): "crf.feature_dicts:DictTagger",
+    ("crf", "pocket"): "crf.template_tagger:PocketTagger",
+    ("lm", None): "lm.language_model:LanguageModel",
+    ("mt", None): "mt.translator:Translator",
+    ("seg", "bilstm"): "seg.segmenter:Segmenter",
+    ("seg", "crf"): "seg.segmenter:Segmenter",
+    ("seg", "ffnn"): "seg.segmenter:Segmenter",
 }
 
 
-def load(path: PathLike, task: str | None = None) -> Any:
-    """Open a model or a checkpoint as a `Translator`, `LanguageModel` or `Tagger`. It runs no code from the file.
+def load(path: PathLike, task: str | None = None, device: str = "cpu") -> Any:
+    """Open a model or a checkpoint as a `Translator`, `LanguageModel`, `Tagger` or `Segmenter`.
 
-    If `task` is given ("mt", "lm" or "crf"), a model of any other task is refused.
+    It runs no code from the file. If `task` is given ("mt", "lm", "crf" or "seg"), a model of any other is refused.
+    A neural model can go straight to a `device`: "cuda" or "cuda:N".
     """
     stored = read_model(path, task)
     with blaming(path):
-        class_name = _CLASSES[stored.task]
-    model_class = pkgutil.resolve_name(class_name)
+        class_name = _CLASSES[stored.task, stored.header.get("kind")]
+    model_class = pkgutil.resolve_name(f"chainer_nlp.{class_name}")
     with blaming(path):
-        return model_class.from_stored(stored)
+        model = model_class.from_stored(stored)
+    return model if device == "cpu" else model.to_device(device)

@@ -4,10 +4,11 @@ import argparse
 import itertools
 from collections import Counter
 
-import chainer
 import numpy as np
 
-UNKNOWN, END_OF_SENTENCE = 0, 2
+from chainer_nlp.training.devices import find_device
+
+UNKNOWN, START_OF_SENTENCE, END_OF_SENTENCE = range(3)
 
 
 def parser_for(description: str | None, *files: str) -> argparse.ArgumentParser:
@@ -27,10 +28,10 @@ def start(parser: argparse.ArgumentParser) -> argparse.Namespace:
     """Parse the options, seed the initialisers, and choose `args.device`."""
     args = parser.parse_args()
     np.random.seed(args.seed)
-    if args.gpu is not None and not chainer.backends.cuda.available:
-        parser.exit(1, f"--gpu needs CuPy and CUDA: {chainer.backends.cuda._resolution_error}\n")
-    args.device = chainer.get_device("@numpy" if args.gpu is None else f"@cupy:{args.gpu}")
-    args.device.use()
+    try:
+        args.device = find_device("cpu" if args.gpu is None else f"cuda:{args.gpu}")
+    except ValueError as error:
+        parser.exit(1, f"{error}\n")
     return args
 
 

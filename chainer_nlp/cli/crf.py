@@ -1,26 +1,33 @@
 """`chainer-nlp crf`, and Pocket CRF's own commands, `crf_learn` and `crf_test`."""
 
-import contextlib
 import itertools
-import os
 import sys
 import time
 from argparse import BooleanOptionalAction, Namespace
-from collections.abc import Iterator, Sequence
-from pathlib import Path
-from typing import IO, Any
+from collections.abc import Sequence
+from typing import Any
 
 import chainer_nlp
-from chainer_nlp.cli import options
+from chainer_nlp.cli import crfpp, options
+from chainer_nlp.cli.crf_output import messages, result_stream
 from chainer_nlp.cli.running import Parser, print_figures, print_lines, run
 from chainer_nlp.crf.options import ALGORITHMS, Options
 from chainer_nlp.errors import InputError
-from chainer_nlp.store.atomic import check_writable, replacing
 from chainer_nlp.text.reader import TextFile
+
+_OR_CRFPP = "Given {}, this is CRF++'s program instead: see chainer-nlp crfpp {} -h."
 
 
 def add_to(groups: Any) -> None:
-    commands = options.add_group(groups, "crf", "Template CRFs, with Pocket CRF's files and flags.")
+    commands = options.add_group(groups, "crf", "Tagging: Pocket CRF's commands, and taggers that need no template.")
+    parser = options.add_command(commands, train, "FILE", "MODEL")
+    parser.add_argument("--label", metavar="N", help="the column to predict, from 0 (default: the last, or upos)")
+    parser.add_argument("--columns", metavar="N,...", help="those to read, the word first (default: 0, or form)")
+    parser.add_argument("--dev", metavar="FILE", help="a labelled file to score")
+    options.add_unknown(parser)
+    options.add_sparse_crf(parser)
+    options.add_training(parser, "crf", "bilstm-crf")
+
     _describe_learn(options.new_command(commands, learn))
     _describe_test(options.new_command(commands, test))
 
@@ -29,18 +36,29 @@ def add_to(groups: Any) -> None:
     parser.add_argument(
         "file", metavar="FILE", help="a labelled key; or lines that end in a true and a predicted label"
     )
+    options.add_scheme(parser)
     options.add_json(parser)
 
-    parser = options.add_command(commands, dump, "MODEL")
+    parser = options.describe(options.new_command(commands, dump), dump, ["MODEL"])
     parser.add_argument("--top", type=options.positive, metavar="N", help="only the N strongest")
 
 
 def crf_learn(argv: Sequence[str] | None = None) -> None:
-    run(_describe_learn(Parser(prog="crf_learn", description=learn.__doc__)), argv)
+    """CRF++'s program has the same name, so the template decides whose flags these are."""
+    words = sys.argv[1:] if argv is None else argv
+    describe = crfpp.describe_learn if crfpp.is_meant_by_learn(words) else _describe_learn
+    run(
+        describe(
+            Parser(prog="crf_learn", description=learn.__doc__, epilog=_OR_CRFPP.format("a U/B template", "learn"))
+        ),
+        words,
+    )
 
 
 def crf_test(argv: Sequence[str] | None = None) -> None:
-    run(_describe_test(Parser(prog="crf_test", description=test.__doc__)), argv)
+    words = sys.argv[1:] if argv is None else argv
+    describe = crfpp.describe_test if crfpp.is_meant_by_test(words) else _describe_test
+    run(describe(Parser(prog="crf_test", description=test.__doc__, epilog=_OR_CRFPP.format("-m MODEL", "test"))), words)
 
 
 def _describe_learn(parser: Parser) -> Parser:
@@ -62,6 +80,8 @@ def _describe_learn(parser: Parser) -> Parser:
         )
     parser.add_argument("-m", type=int, choices=(0, 1), default=0, help="1: keep the bulk of the data on disk")
     parser.add_argument("--real-valued", action=BooleanOptionalAction, help="default: on if every item is name:number")
+    options.add_unknown(parser)
+    options.add_resume(parser)
     return parser
 
 
@@ -70,82 +90,75 @@ def _describe_test(parser: Parser) -> Parser:
     parser.add_argument("-m", type=int, choices=(0, 1), default=0, help="1: add each label's marginal probability")
     parser.add_argument("-n", type=options.positive, default=1, help="add the N best labellings (default: 1)")
     parser.add_argument("-p", type=int, choices=(0, 1), help="1: head sentences with probabilities (default: as -m)")
+    options.add_constraints(parser)
+    options.add_device(parser)
     return parser
+
+
+def train(args: Namespace) -> None:
+    """Train a tagger on a column or CoNLL-U file, with no template."""
+    from chainer_nlp.crf.untemplated import train_on_file
+
+    file, dev = TextFile(args.file, args.encoding), args.dev and TextFile(args.dev, args.encoding)
+    columns = args.columns and args.columns.split(",")
+    train_on_file(file, args.model, dev, columns, args.label, args.unknown, **options.training_options(args))
 
 
 def learn(args: Namespace) -> None:
     """Train a CRF from a template file and a column file."""
     from chainer_nlp.crf import train
+    from chainer_nlp.crf.checkpoint import Checkpoint
     from chainer_nlp.crf.columns import Columns
+    from chainer_nlp.crf.logs import Log
     from chainer_nlp.crf.templates import parse_templates
-    from chainer_nlp.store.model_file import check_destination
-    from chainer_nlp.training.progress import progress_bar
+    from chainer_nlp.training.ranks import ranks
 
     given = {name: value for name in Options.__annotations__ if (value := getattr(args, name, None)) is not None}
     settings = Options(ALGORITHMS[args.a], on_disk=bool(args.m), **given)
-    check_destination(args.model)
-    template = TextFile(args.template, args.encoding, keep_bytes=True)
+    if args.resume and settings.is_online:
+        raise InputError("--resume is for L-BFGS; the online algorithms keep no checkpoint")
+    checkpoint = Checkpoint(args.model, args.resume)
+    template, file = (TextFile(path, args.encoding, keep_bytes=True) for path in (args.template, args.train))
     templates = parse_templates(template, template.name)
-    # On a terminal, the iteration lines are the progress display.
-    with progress_bar(None, "training", wanted=not sys.stdout.isatty()) as bar:
-
-        def say(line: str) -> None:
-            try:
-                print(line, flush=True)
-            except BrokenPipeError:  # the messages are not the result, so `| head` must not cost the model
-                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            if line.startswith("iter:"):
-                bar.set_postfix_str(line, refresh=False)
-                bar.update()
-
-        file = TextFile(args.train, args.encoding, keep_bytes=True)
-        train.learn(templates, Columns.read(file), settings, say).save(args.model)
+    with messages() as say:
+        tagger = train.learn(templates, Columns.read(file), settings, Log(say), None, args.unknown, checkpoint)
+        if ranks.rank == 0:
+            tagger.save(args.model)
+            checkpoint.discard()
         say(f"elapsed time: {time.process_time():.2f} s of CPU")
 
 
 def test(args: Namespace) -> None:
     """Tag a key file, and write each of its lines with the predicted label added."""
-    from chainer_nlp.crf.key_files import read_key, write_result
+    import numpy as np
+
+    from chainer_nlp.crf.key_files import fixed_labels, result_of
+    from chainer_nlp.crf.labels import Labels
     from chainer_nlp.crf.measures import accuracy
 
-    key = TextFile(args.key, args.encoding, keep_bytes=True)
-    with _result_stream(args.result, inputs=[args.model, args.key]) as stream:
-        tagger = chainer_nlp.load(args.model, "crf")
-        table, is_labelled = read_key(tagger, key)
-        probabilities = bool(args.m if args.p is None else args.p)
-        guesses = write_result(tagger, table, key.writer_to(stream), args.n, probabilities, bool(args.m))
-    messages = sys.stderr if args.result == "-" else sys.stdout
-    print(f"labels: {' '.join(tagger.labels)}\nsequence number: {len(table.starts) - 1}", file=messages)
-    if is_labelled:
-        print(f"label precision:{accuracy(table.whole_cells(), (tagger.labels, guesses)):g}", file=messages)
-
-
-@contextlib.contextmanager
-def _result_stream(name: str, inputs: Sequence[str]) -> Iterator[IO[bytes]]:
-    from chainer_nlp.store.model_file import is_model
-
-    path = Path(name)
-    if name in ("-", "/dev/stdout"):
-        yield sys.stdout.buffer
-    elif path.exists() and not path.is_file():  # a pipe or a device
-        with path.open("wb") as stream:
-            yield stream
-    elif path.exists() and (is_model(path) or any(os.path.exists(other) and path.samefile(other) for other in inputs)):
-        raise InputError(f"{name}: the result would overwrite an input or a model; choose another name")
-    else:
-        check_writable(path)
-        with replacing(path) as stream:
-            yield stream
+    key, probabilities, guesses = TextFile(args.key, args.encoding), bool(args.m if args.p is None else args.p), []
+    with result_stream(args.result, inputs=[args.model, args.key]) as stream:
+        tagger, write = chainer_nlp.load(args.model, "crf", args.device), key.writer_to(stream)
+        table, truth = tagger.read_key(key)
+        fixed = fixed_labels(tagger, table, truth, args.unknown)
+        for done in tagger.decode(table, args.n, probabilities, bool(args.m), fixed, args.scheme):
+            write(result_of(tagger, table, done))
+            guesses.append(done.best.labels[0].copy())
+    summary = sys.stderr if args.result == "-" else sys.stdout
+    print(f"labels: {' '.join(tagger.labels)}\nsequence number: {len(table.starts) - 1}", file=summary)
+    if truth is not None and fixed is None:
+        print(f"label precision:{accuracy(truth, Labels(tagger.labels, np.concatenate(guesses))):g}", file=summary)
 
 
 def evaluate(args: Namespace) -> None:
     """Print accuracy, and precision, recall and F1 by label and by chunk."""
     from chainer_nlp.crf import key_files
 
-    file = TextFile(args.file, args.encoding, keep_bytes=True)
-    figures = (
-        key_files.evaluate(chainer_nlp.load(args.model, "crf"), file) if args.model else key_files.score_result(file)
-    )
+    file = TextFile(args.file, args.encoding)
+    if args.model:
+        figures = key_files.evaluate(chainer_nlp.load(args.model, "crf", args.device), file, args.scheme)
+    else:
+        figures = key_files.score_result(file)
     if not args.json:
         for kind in "labels", "chunks":
             if rows := figures.pop(kind):
@@ -159,6 +172,7 @@ def evaluate(args: Namespace) -> None:
 
 def dump(args: Namespace) -> None:
     """Print a model's weights, strongest first: weight, template, items and labels, separated by tabs."""
-    weights = itertools.islice(chainer_nlp.load(args.model, "crf").weights(), args.top)
-    for weight, template, items, labels in weights:
+    if not hasattr(tagger := chainer_nlp.load(args.model, "crf"), "weights"):
+        raise InputError(f"{args.model}: a neural tagger has no features to list")
+    for weight, template, items, labels in itertools.islice(tagger.weights(), args.top):
         sys.stdout.write(f"{weight:.6g}\t{' '.join(template.split())}\t{' '.join(items)}\t{' '.join(labels)}\n")

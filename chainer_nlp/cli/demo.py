@@ -11,6 +11,7 @@ _DEMOS = {
     "mt": "Repeat the article's translation experiment.",
     "lm": "Train the article's RNN language model beside an n-gram model.",
     "crf": "Train and test a second-order chunker on the embedded sample.",
+    "seg": "Split Japanese into words with the author's window network and with a CRF.",
 }
 
 
@@ -21,15 +22,18 @@ def add_to(groups: Any) -> None:
         parser.set_defaults(handler=_run, demo=name)
         parser.add_argument("--out", type=Path, default=Path("runs"), metavar="FOLDER", help="default: runs")
         options.add_threads(parser)
+        options.add_device(parser)
         if name == "crf":
             continue
         parser.add_argument("--sample", action="store_true", help="use the embedded sample, not the corpus")
         parser.add_argument("--epochs", type=int, metavar="N")
         parser.add_argument("--seed", type=int, metavar="N")
-        options.add_device(parser)
 
 
 def _run(args: Namespace) -> None:
+    from chainer_nlp.training.ranks import ranks
+
+    ranks.require_alone("a demo")
     args.out.mkdir(parents=True, exist_ok=True)
     given = {
         name: value

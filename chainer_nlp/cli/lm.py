@@ -16,6 +16,7 @@ def add_to(groups: Any) -> None:
     parser.add_argument("--dev", metavar="TEXT", help="sentences to score after each epoch")
     parser.add_argument("--order", type=int, metavar="N", help="of the ngram model (default: 5)")
     parser.add_argument("--bptt", type=int, metavar="N", help="train on running text, N words a step")
+    options.add_tie(parser)
     options.add_training(parser, "lstm", "rnn", "ngram")
 
     parser = options.add_command(commands, score, "MODEL", "[FILE]")
@@ -45,7 +46,7 @@ def train(args: Namespace) -> None:
 
 def score(args: Namespace) -> None:
     """Print each line's natural-log probability."""
-    model = chainer_nlp.load(args.model, "lm")
+    model = chainer_nlp.load(args.model, "lm", args.device)
     for lines in TextFile(args.file, args.encoding).blocks():
         rows = model.score_words(lines) if args.words else zip(model.score(lines))
         print_lines(" ".join(f"{value:.6f}" for value in row) for row in rows)
@@ -53,16 +54,18 @@ def score(args: Namespace) -> None:
 
 def evaluate(args: Namespace) -> None:
     """Print a file's perplexity, token count and unknown rate."""
-    print_figures(chainer_nlp.load(args.model, "lm").evaluate(TextFile(args.file, args.encoding)), args.json)
+    print_figures(
+        chainer_nlp.load(args.model, "lm", args.device).evaluate(TextFile(args.file, args.encoding)), args.json
+    )
 
 
 def generate(args: Namespace) -> None:
     """Sample sentences."""
-    model = chainer_nlp.load(args.model, "lm")
+    model = chainer_nlp.load(args.model, "lm", args.device)
     print_lines(model.generate(args.count, args.prefix, args.temperature, args.limit, args.seed, args.top_k))
 
 
 def predict(args: Namespace) -> None:
     """Print the likeliest next words, with their natural-log probabilities."""
-    words = chainer_nlp.load(args.model, "lm").next_words(args.prefix, args.count)
+    words = chainer_nlp.load(args.model, "lm", args.device).next_words(args.prefix, args.count)
     print_lines(f"{word}\t{value:.6f}" for word, value in words)

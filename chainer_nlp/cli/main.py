@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 
-from chainer_nlp.cli import crf, demo, lm, mt
+from chainer_nlp.cli import crf, crfpp, demo, lm, mt, seg
 from chainer_nlp.cli.running import Parser, run
 
 
 def parser() -> Parser:
-    top = Parser(prog="chainer-nlp", description="Language models, translation and CRFs on Chainer.")
+    top = Parser(
+        prog="chainer-nlp", description="Language models, translation, tagging and word segmentation on Chainer."
+    )
     groups = top.add_subparsers(required=True, metavar="GROUP")
-    for module in demo, mt, lm, crf:
+    for module in demo, mt, lm, crf, crfpp, seg:
         module.add_to(groups)
     return top
 

@@ -26,6 +26,7 @@ def add_to(groups: Any) -> None:
         "--tokenizer", type=options.one_or_two(str), metavar="space|char|subword[,...]", help="default: auto"
     )
     parser.add_argument("--label-smoothing", type=float, metavar="X")
+    options.add_tie(parser)
     options.add_training(parser, "attention", "encdec")
 
     parser = options.add_command(commands, translate, "MODEL", "[FILE]")
@@ -94,7 +95,7 @@ def translate(args: Namespace) -> None:
     """Print one translation for each line, as soon as the line arrives."""
     from chainer_nlp.mt.translator import TooLongError
 
-    translator, file, done = chainer_nlp.load(args.model, "mt"), TextFile(args.file, args.encoding), 0
+    translator, file, done = chainer_nlp.load(args.model, "mt", args.device), TextFile(args.file, args.encoding), 0
     for block in file.blocks():
         for lines in (block[first : first + _LINES_AT_ONCE] for first in range(0, len(block), _LINES_AT_ONCE)):
             try:
@@ -111,17 +112,17 @@ def translate(args: Namespace) -> None:
 def evaluate(args: Namespace) -> None:
     """Translate a file, and print BLEU and chrF against its reference."""
     pairs = _pairs([args.source, args.target], args)
-    print_figures(chainer_nlp.load(args.model, "mt").evaluate(*pairs, **_search_options(args)), args.json)
+    print_figures(chainer_nlp.load(args.model, "mt", args.device).evaluate(*pairs, **_search_options(args)), args.json)
 
 
 def score(args: Namespace) -> None:
     """Print the natural-log probability of each target, given its source."""
     pairs = _pairs([args.source, args.target], args)
-    print_lines(f"{value:.6f}" for value in chainer_nlp.load(args.model, "mt").score(*pairs))
+    print_lines(f"{value:.6f}" for value in chainer_nlp.load(args.model, "mt", args.device).score(*pairs))
 
 
 def attention(args: Namespace) -> None:
     """Translate one sentence, and draw its attention as a .png, .svg or .pdf."""
-    translator = chainer_nlp.load(args.model, "mt")
+    translator = chainer_nlp.load(args.model, "mt", args.device)
     translator.draw_attention(args.sentence, args.picture, args.beam)
     print_lines(translator.translate([args.sentence], args.beam))

@@ -9,7 +9,7 @@ from chainer_nlp.training.settings import CHOICES, Settings
 
 Handler = Callable[[argparse.Namespace], None]
 
-_SETTINGS = [field.name for field in dataclasses.fields(Settings)] + ["order"]
+_SETTINGS = [field.name for field in dataclasses.fields(Settings)] + ["c", "threshold"]
 
 
 def add_group(groups: Any, name: str, summary: str) -> Any:
@@ -22,7 +22,9 @@ def new_command(commands: Any, handler: Handler) -> Any:
 
 
 def add_command(commands: Any, handler: Handler, *files: str) -> Any:
-    return describe(new_command(commands, handler), handler, files)
+    parser = describe(new_command(commands, handler), handler, files)
+    add_device(parser)
+    return parser
 
 
 def describe(parser: Any, handler: Handler, files: Sequence[str], thread_flags: Sequence[str] = ()) -> Any:
@@ -46,7 +48,7 @@ def add_json(parser: Any) -> None:
 
 
 def add_device(parser: Any) -> None:
-    parser.add_argument("--device", default="cpu", metavar="cpu|cuda[:N]")
+    parser.add_argument("--device", default="cpu", metavar="cpu|cuda[:N]", help="for a neural model (default: cpu)")
 
 
 def add_training(parser: Any, *architectures: str) -> None:
@@ -55,9 +57,6 @@ def add_training(parser: Any, *architectures: str) -> None:
     parser.add_argument("--embed", type=one_or_two(int), metavar="N[,N]", help="width of the word vectors")
     parser.add_argument("--hidden", type=int, metavar="N", help="width of the recurrent state")
     parser.add_argument("--layers", type=int, metavar="N")
-    parser.add_argument(
-        "--tie", action=argparse.BooleanOptionalAction, help="share the word table with the output layer"
-    )
     parser.add_argument("--dropout", type=float, metavar="X")
     parser.add_argument("--epochs", type=int, metavar="N")
     parser.add_argument(
@@ -72,15 +71,44 @@ def add_training(parser: Any, *architectures: str) -> None:
     parser.add_argument("--clip", type=float, metavar="X", help="largest gradient norm")
     parser.add_argument("--seed", type=int, metavar="N")
     restart = parser.add_mutually_exclusive_group()
-    restart.add_argument("--resume", action="store_true", help="go on from MODEL.checkpoint, with its settings")
+    add_resume(restart)
     restart.add_argument("--force", action="store_true", help="discard the unfinished run in MODEL.checkpoint")
-    add_device(parser)
 
 
 def training_options(args: argparse.Namespace) -> dict[str, Any]:
     """Keywords for a task's training function. Settings that the user left out stay out."""
     given = {name: getattr(args, name) for name in _SETTINGS if getattr(args, name, None) is not None}
     return {**given, "resume": args.resume, "force": args.force, "device": args.device}
+
+
+def add_resume(parser: Any) -> None:
+    """Such a command trains, and so also works under mpiexec."""
+    parser.add_argument("--resume", action="store_true", help="go on from MODEL.checkpoint")
+
+
+def add_tie(parser: Any) -> None:
+    parser.add_argument(
+        "--tie", action=argparse.BooleanOptionalAction, help="share the word table with the output layer"
+    )
+
+
+def add_sparse_crf(parser: Any) -> None:
+    parser.add_argument("--order", type=int, metavar="N", help="earlier labels that each label depends on (default: 1)")
+    parser.add_argument("-c", type=float, metavar="X", help="for --arch crf: the larger, the closer the fit")
+    parser.add_argument("-f", type=int, dest="threshold", metavar="N", help="for --arch crf: as crf_learn's")
+
+
+def add_unknown(parser: Any) -> None:
+    parser.add_argument("--unknown", default="\0", metavar="MARK", help="a label spelt so is not known, as in '?'")
+
+
+def add_scheme(parser: Any) -> None:
+    parser.add_argument("--scheme", type=str.upper, metavar="BIO|BIOES|BMES|BILOU", help="allow only legal sequences")
+
+
+def add_constraints(parser: Any) -> None:
+    add_scheme(parser)
+    parser.add_argument("--unknown", metavar="MARK", help="predict only the labels spelt so, and keep the others")
 
 
 def numbers(text: str) -> tuple[int, ...]:

@@ -39,6 +39,8 @@ def run(parser: Parser, argv: Sequence[str] | None) -> None:
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     try:
+        if hasattr(args, "resume") or hasattr(args, "demo"):  # it trains
+            _join_any_ranks(log)
         if getattr(args, "threads", None) is not None:
             from chainer_nlp.kernels.threads import set_threads
 
@@ -46,22 +48,39 @@ def run(parser: Parser, argv: Sequence[str] | None) -> None:
         args.handler(args)
         sys.stdout.flush()
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains as it exits
+        discard_output()  # or Python complains as it exits
         sys.exit(141)
     except KeyboardInterrupt as interrupt:
-        parser.exit(
-            130,
-            f"{parser.prog}: interrupted{f'; {interrupt}' if interrupt.args and interrupt.args[0] else ''}\n",
-        )
+        _fail(parser, f"interrupted{f'; {interrupt}' if interrupt.args and interrupt.args[0] else ''}", 130)
     except InputError as error:
-        parser.exit(1, f"{parser.prog}: {error}\n")
+        _fail(parser, str(error))
     except OSError as error:
-        parser.exit(1, f"{parser.prog}: {error.filename or 'output'}: {error.strerror or error}\n")
+        _fail(parser, f"{error.filename or 'output'}: {error.strerror or error}")
     except MemoryError as error:
-        parser.exit(1, f"{parser.prog}: out of memory. {error}\n")
+        _fail(parser, f"out of memory. {error}")
     finally:
         log.removeHandler(handler)
         log.setLevel(logging.NOTSET)
+
+
+def _join_any_ranks(log: logging.Logger) -> None:
+    from chainer_nlp.training.ranks import launched_by_mpiexec, use_mpi
+
+    if launched_by_mpiexec() and use_mpi() > 0:
+        log.setLevel(logging.ERROR)
+        discard_output()
+
+
+def _fail(parser: Parser, cause: str, status: int = 1) -> NoReturn:
+    from chainer_nlp.training.ranks import ranks
+
+    if ranks.size > 1:
+        ranks.abort(f"{parser.prog}: {cause}", status)
+    parser.exit(status, f"{parser.prog}: {cause}\n")
+
+
+def discard_output() -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def print_lines(lines: Iterable[str]) -> None:

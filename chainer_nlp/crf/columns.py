@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from chainer_nlp.crf.labels import Labels, as_bytes, place_in
 from chainer_nlp.errors import InputError
 from chainer_nlp.kernels.crf.cells import cut
 from chainer_nlp.kernels.crf.sparse import Matrix
@@ -16,10 +17,6 @@ from chainer_nlp.text.sequences import starts_from
 
 _SEPARATORS_TO_SPACES = bytes.maketrans(b"\t\n", b"  ")
 _TAB_BESIDE_TEXT = re.compile(rb"[^ \t\n] *\t|\t *[^ \t\n]")
-
-
-def as_bytes(text: str) -> bytes:
-    return text.encode("utf-8", "surrogateescape")
 
 
 @dataclass(frozen=True)
@@ -31,7 +28,8 @@ class Columns:
     starts: np.ndarray  # each sentence's first token
     text: np.ndarray
     by_tabs: bool
-    from_lists: bool = False
+    from_lists: bool = False  # then the last column is a dummy
+    asides: Any = None  # the `rows` of any lines that are not tokens
 
     @classmethod
     def read(cls, file: TextFile) -> Self:
@@ -40,23 +38,31 @@ class Columns:
         return cls._parse(file.name, blocks, any(b"\t" in block and _TAB_BESIDE_TEXT.search(block) for block in blocks))
 
     @classmethod
-    def from_sentences(cls, sentences: Iterable[Sequence[Any]], labels: Iterable[Sequence[str]] | None = None) -> Self:
-        """A token is a string, or a list of one for each column. Without `labels`, each gets a dummy label."""
+    def squeezed(cls, name: str, texts: Iterable[str], lines_before: int = 0) -> Self:
+        """Any run of spaces and tabs separates two columns, and becomes one tab."""
+        blocks = [re.sub(rb"\t\t+", b"\t", as_bytes(text).replace(b" ", b"\t")) for text in texts]
+        table = cls._parse(
+            name, [b.replace(b"\t\n", b"\n").replace(b"\n\t", b"\n").lstrip(b"\t") for b in blocks], True
+        )
+        table.rows[:, 2] += lines_before
+        return table
+
+    @classmethod
+    def from_sentences(cls, sentences: Iterable[Sequence[Any]]) -> Self:
+        """A token is a string, or a list of one for each column."""
         if isinstance(sentences, str):
             raise InputError("expected a list of sentences, not one string")
-        sentences = list(sentences)
-        rows = [["-"] * len(sentence) for sentence in sentences] if labels is None else list(labels)
-        if len(rows) != len(sentences):
-            raise InputError(f"{len(sentences)} sentences but {len(rows)} lists of labels")
-        lines = []
-        for s, (sentence, row) in enumerate(zip(sentences, rows, strict=True)):
-            if isinstance(sentence, str) or len(sentence) != len(row):
-                raise InputError(f"sentence {s}: expected a list of tokens, with a label for each if there are labels")
-            for t, (token, label) in enumerate(zip(sentence, row, strict=True)):
-                cells = [token, label] if isinstance(token, str) else [*token, label]
-                line = "\t".join(map(str, cells))
-                if "\n" in line or line.count("\t") >= len(cells) or not str(label).strip(" "):
-                    raise InputError(f"sentence {s}, token {t}: a tab, a line feed or an empty label")
+        sentences, lines = list(sentences), []
+        for s, sentence in enumerate(sentences):
+            if isinstance(sentence, str) or not hasattr(sentence, "__len__"):
+                raise InputError(f"sentence {s}: expected a list of tokens")
+            for t, token in enumerate(sentence):
+                if not isinstance(token, str | list | tuple | np.ndarray):
+                    raise InputError(f"sentence {s}, token {t}: expected a string, or a list of one for each column")
+                cells = [token, "-"] if isinstance(token, str) else [*map(str, token), "-"]
+                line = "\t".join(cells)
+                if "\n" in line or line.count("\t") >= len(cells):
+                    raise InputError(f"sentence {s}, token {t}: a tab or a line feed")
                 lines.append(line)
         table = cls._parse("sentences", [as_bytes("\n".join([*lines, ""]))], by_tabs=True)
         return replace(table, starts=starts_from(map(len, sentences)), from_lists=True)
@@ -78,6 +84,20 @@ class Columns:
     def cut_again(self, by_tabs: bool) -> Self:
         return self._parse(self.name, [self.text.tobytes()], by_tabs)
 
+    def setting_aside(self, aside: np.ndarray) -> Self:
+        """Without the rows where this mask is set. A sentence that has no other goes too."""
+        if not aside.any():
+            return self
+        kept_cells = (~aside).repeat(self.rows[:, 3])
+        sizes = np.diff(self.cells.starts)
+        cells = Matrix(starts_from(sizes[kept_cells]), self.cells.ids[kept_cells.repeat(sizes)], self.cells.values)
+        starts = np.unique(starts_from(~aside)[self.starts])
+        return replace(self, cells=cells, rows=self.rows[~aside], starts=starts, asides=self.rows[aside])
+
+    def first_items(self) -> np.ndarray:
+        """The first item on each line."""
+        return self.cells.ids[self.cells.starts[starts_from(self.rows[:, 3])[:-1]]]
+
     def __len__(self) -> int:
         return len(self.rows)
 
@@ -90,10 +110,7 @@ class Columns:
         return bool((self.rows[:, 3] != self.rows[:1, 3]).any())
 
     def where(self, token: int) -> str:
-        if self.from_lists:
-            sentence = self.starts.searchsorted(token, "right") - 1
-            return f"sentence {sentence}, token {token - self.starts[sentence]}"
-        return f"{self.name}:{self.rows[token, 2]}"
+        return place_in(self.starts, token) if self.from_lists else f"{self.name}:{self.rows[token, 2]}"
 
     def where_entry(self, entry: int) -> str:
         return self.where(int(self.cells.starts.searchsorted(entry, "right") - 1) // self.width)
@@ -104,16 +121,28 @@ class Columns:
         if self.is_ragged:
             usual = np.bincount(self.rows[:, 3]).argmax()
             token = int((self.rows[:, 3] != usual).argmax())
-            kind = "tabs" if self.by_tabs else "spaces"
-            raise InputError(
-                f"{self.where(token)}: {self.rows[token, 3]} columns between {kind}, where most lines have {usual}"
-            )
+            found, kind = self.rows[token, 3] - self.from_lists, "tabs" if self.by_tabs else "spaces"
+            shape = "columns, where most tokens" if self.from_lists else f"columns between {kind}, where most lines"
+            raise InputError(f"{self.where(token)}: {found} {shape} have {usual - self.from_lists}")
+
+    def check_reaches(self, columns: Sequence[int]) -> None:
+        self.check_shape()
+        if max(columns, default=-1) >= (available := self.width - self.from_lists):
+            raise InputError(f"{self.where(0)}: {available} column(s), but the model reads column {max(columns)}")
+
+    def last_labels(self, known: Sequence[str], width: int, read: Sequence[int]) -> Labels | None:
+        """The last column, if it holds labels for a model that was trained on `width` columns and reads some."""
+        self.check_shape()
+        last = self.whole_cells()
+        if self.width >= width:
+            return last if last.names != [""] else None
+        return last if self.width - 1 > max(read, default=-1) and last.are_mostly(known) else None
 
     def entries_in(self, columns: Sequence[int]) -> np.ndarray:
         """For each of `cells.ids`, whether it is in one of these columns."""
         return np.tile(np.isin(np.arange(self.width), columns), len(self)).repeat(np.diff(self.cells.starts))
 
-    def whole_cells(self, column: int = -1) -> tuple[list[str], np.ndarray]:
+    def whole_cells(self, column: int = -1) -> Labels:
         """A column of labels: the distinct ones, and each token's number among them. Spaces stay within a label."""
         column %= self.width
         first, end = self.cells.starts[column : -1 : self.width], self.cells.starts[column + 1 :: self.width]
@@ -127,4 +156,4 @@ class Columns:
         ids = numbers[ids]
         for token in odd:
             ids[token] = names[" ".join(self.items[item] for item in self.cells.ids[first[token] : end[token]])]
-        return list(names), ids
+        return Labels(list(names), ids)

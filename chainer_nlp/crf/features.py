@@ -4,9 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from chainer_nlp.crf.observations import LOCAL, SCORES, SHARED, Block, Observations
+from chainer_nlp.crf.observations import SHARED, Block, Observations
+from chainer_nlp.kernels.crf.constraints import FREE
 from chainer_nlp.kernels.crf.labelling import label_tuples
 from chainer_nlp.kernels.crf.sparse import Features
+from chainer_nlp.training.ranks import ranks
 
 
 def owners_and_columns(features: Features, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -24,18 +26,41 @@ def only(features: Features, kept: np.ndarray) -> Features:
 
 def frequent(observations: Observations, blocks: Sequence[Block], labels: np.ndarray, threshold: int) -> Features:
     """The features that occur with the true labels at least `threshold` times."""
+    numbers, counts = seen(observations, blocks, labels)
+    return only(observations.every_feature(), numbers[counts >= threshold])
+
+
+def seen(
+    observations: Observations, blocks: Sequence[Block], labels: np.ndarray, by_value: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
+    """Which of `every_feature()` occur with the true labels, and how often or, `by_value`, with what total value."""
     every, (shapes, shape_of) = observations.every_feature(), observations.shapes()
-    seen = []
+    found = [(np.empty(0, np.int64), np.empty(0))]
     for block in blocks:
-        tuples = np.array([label_tuples(labels[block.tokens], shape, observations.chain.labels) for shape in shapes])
-        tokens = np.arange(block.starts[-1])
+        truth, tokens = labels[block.tokens], np.arange(block.starts[-1])
         positions = tokens - block.starts[:-1].repeat(np.diff(block.starts))
-        hits = [
-            every.first[o] + tuples[shape_of[o], positions >= -shapes[shape_of[o]][0]]
-            for o in block.matrices[SHARED].ids
-        ]
-        for matrix in block.matrices[SCORES], block.matrices[LOCAL]:
-            hits.append(every.first[matrix.ids] + tuples[shape_of[matrix.ids], tokens.repeat(np.diff(matrix.starts))])
-        seen.append(np.unique(np.concatenate(hits), return_counts=True))
-    numbers, inverse = np.unique(np.concatenate([numbers for numbers, _ in seen]), return_inverse=True)
-    return only(every, numbers[np.bincount(inverse, np.concatenate([counts for _, counts in seen])) >= threshold])
+        tuples = np.array([label_tuples(truth, shape, observations.chain.labels) for shape in shapes])
+        acts = np.array(
+            [(positions >= -shape[0]) & ~label_tuples(truth == FREE, shape, 1).astype(bool) for shape in shapes]
+        )
+        for kind, matrix in enumerate(block.matrices):
+            if kind == SHARED:
+                ids, rows = matrix.ids.repeat(len(tokens)), np.tile(tokens, len(matrix.ids))
+            else:
+                ids, rows = matrix.ids, tokens.repeat(np.diff(matrix.starts))
+            places = shape_of[ids] * len(tokens) + rows
+            counted, has_values = acts.take(places), by_value and kind != SHARED and len(matrix.values)
+            hits = (every.first[ids] + tuples.take(places))[counted]
+            found.append(_totals(hits, matrix.values[counted] if has_values else None))
+    return _merged(ranks.gather(_merged(found)))
+
+
+def _merged(totals: Sequence[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
+    return totals[0] if len(totals) == 1 else _totals(*map(np.concatenate, zip(*totals, strict=True)))
+
+
+def _totals(numbers: np.ndarray, amounts: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    if amounts is None:
+        return np.unique(numbers, return_counts=True)
+    distinct, inverse = np.unique(numbers, return_inverse=True)
+    return distinct, np.bincount(inverse, amounts, len(distinct))

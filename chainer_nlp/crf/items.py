@@ -1,5 +1,7 @@
 """A model's items: the words or other names in cells, and their real values."""
 
+import functools
+import itertools
 import math
 import re
 from collections.abc import Sequence
@@ -47,7 +49,10 @@ def _mostly_utf8(names: Sequence[str]) -> bool | None:
 class Items:
     def __init__(self, names: Sequence[str], real_valued: bool) -> None:
         self.names, self.real_valued = list(names), real_valued
-        self.numbers = {name: number for number, name in enumerate(self.names)}
+
+    @functools.cached_property
+    def numbers(self) -> dict[str, int]:
+        return dict(zip(self.names, itertools.count()))
 
     def cells_of(self, table: Columns, columns: Sequence[int], learn: bool = False) -> Matrix:
         """The table's cells, in which the given columns hold our item numbers. To `learn` is to add new names."""
@@ -60,25 +65,29 @@ class Items:
             if len(pairs) < len(names):
                 raise InputError(f"{_first_without_value(table, entries)}, and the model is real-valued")
             names, values[used] = [name for name, _ in pairs], [value for _, value in pairs]
-        if learn:
-            for name in names:
-                self.numbers.setdefault(name, len(self.numbers))
-            self.names = list(self.numbers)
-        else:
-            self._check_encoding(table, names)
-        ids[used] = [self.numbers.get(name, len(self.names)) if name else ABSENT for name in names]
+        if not learn:
+            self.check_encoding(table.name, names)
+        ids[used] = self.numbers_of(names, learn)
         if not self.real_valued:
             return Matrix(table.cells.starts, ids[table.cells.ids], values[:0])
+        ids[used[[not name for name in names]]] = ABSENT
         return drop_absent(Matrix(table.cells.starts.copy(), ids[table.cells.ids], values[table.cells.ids]))
 
-    def _check_encoding(self, table: Columns, names: list[str]) -> None:
+    def numbers_of(self, names: Sequence[str], learn: bool = False) -> np.ndarray:
+        """Unless they are learnt, new names all get the number after the last."""
+        if learn:
+            new = [name for name in dict.fromkeys(names) if name not in self.numbers]
+            self.numbers.update(zip(new, itertools.count(len(self.names))))
+            self.names += new
+        return np.fromiter(map(self.numbers.get, names, itertools.repeat(len(self.names))), np.uint32, len(names))
+
+    def check_encoding(self, file_name: str, names: Sequence[str]) -> None:
         foreign = [name for name in names if not name.isascii()]
         unknown = [name for name in foreign if name not in self.numbers]
-        if 2 * len(unknown) > len(foreign) and {_mostly_utf8(unknown), ours := _mostly_utf8(self.names)} == {
-            True,
-            False,
-        }:
+        if 2 * len(unknown) <= len(foreign):
+            return
+        if {_mostly_utf8(unknown), ours := _mostly_utf8(self.names)} == {True, False}:
             if ours:
-                raise InputError(f"{table.name}: not UTF-8, as the model's text was; name its encoding with --encoding")
+                raise InputError(f"{file_name}: not UTF-8, as the model's text was; name its encoding with --encoding")
             remedy = "convert this file to the training file's encoding, or train again with --encoding"
-            raise InputError(f"{table.name}: UTF-8, but the model was trained on bytes in another encoding; {remedy}")
+            raise InputError(f"{file_name}: UTF-8, but the model was trained on bytes in another encoding; {remedy}")

@@ -1,11 +1,12 @@
 """Accuracy, and precision, recall and F1 by label and by chunk, with chunks read as the CoNLL scorer reads them."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
-Labels: TypeAlias = tuple[list[str], np.ndarray]  # the names, and each token's number among them
-_PREFIXES = "B", "I", "E", "S"
+from chainer_nlp.crf.labels import Labels
+
+_PREFIXES = "B", "I", "M", "E", "S"
 
 
 def _renumbered(*labellings: Labels) -> tuple[list[str], list[np.ndarray]]:
@@ -44,7 +45,7 @@ def _chunks(prefixes: np.ndarray, kinds: np.ndarray, starts: np.ndarray) -> np.n
 
 def compare(truth: Labels, guess: Labels, starts: np.ndarray) -> dict[str, Any]:
     """Percentages. The overall `precision`, `recall` and `f1` are of chunks where the labels mark chunks
-    (B, I, E or S, alone or before `-TYPE`, and O), and otherwise of tokens. `labels` and `chunks` break them down.
+    (B, I, M, E or S, alone or before `-TYPE`, and O), and otherwise of tokens. `labels` and `chunks` break them down.
     """
     names, (true, guessed) = _renumbered(truth, guess)
     figures: dict[str, Any] = {"accuracy": 100 * accuracy(truth, guess), "tokens": len(true)}

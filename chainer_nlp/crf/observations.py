@@ -1,7 +1,7 @@
 """From templates and cells to sparse matrices of numbered observations."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -23,6 +23,11 @@ class Cells(NamedTuple):
     matrix: Matrix
     width: int
     starts: np.ndarray
+
+    @classmethod
+    def of_single_items(cls, ids: np.ndarray, starts: np.ndarray) -> Self:
+        """From a (tokens, columns) array."""
+        return cls(Matrix(np.arange(ids.size + 1), ids.astype(np.uint32).ravel(), np.empty(0)), ids.shape[1], starts)
 
 
 class Block(NamedTuple):
@@ -96,17 +101,18 @@ class Observations:
         lengths = np.diff(cells.starts)
         # A template without %x needs no text, only a token that is far enough into a sentence.
         enough = np.array([0, min(lengths.max(), self.chain.order + 1)])
-        shared = self._matrix(self.rules[SHARED], cells._replace(starts=enough), dtype, learn)
+        shared = self.matrix(self.rules[SHARED], cells._replace(starts=enough), learn, dtype)
         last = slice(shared.starts[-2], None)
         shared = Matrix(shared.starts[-2:] - last.start, shared.ids[last], shared.values[last])
         for run in runs_of_tokens(lengths, max(1, size // (self.widths[SCORES] + self.widths[LOCAL]))):
             some = cells._replace(starts=cells.starts[run[0] : run[-1] + 2])
-            scores, local = (self._matrix(self.rules[kind], some, dtype, learn) for kind in (SCORES, LOCAL))
+            scores, local = (self.matrix(self.rules[kind], some, learn, dtype) for kind in (SCORES, LOCAL))
             yield Block(slice(some.starts[0], some.starts[-1]), some.starts - some.starts[0], (scores, shared, local))
         if learn:
             self._index(self.keys)
 
-    def _matrix(self, rules: observe.Rules, cells: Cells, dtype: np.dtype, learn: bool) -> Matrix:
+    def matrix(self, rules: observe.Rules, cells: Cells, learn: bool, dtype: Any = np.float32) -> Matrix:
+        """A row for each token, with the numbers of its observations."""
         counts = self.count(rules, cells)
         if counts.sum() + len(self.keys) >= observe.MAX_OBSERVATIONS:
             raise InputError(f"the templates cross cells into more than {observe.MAX_OBSERVATIONS:,} observations")

@@ -1,7 +1,9 @@
 """How a template CRF is trained. The comments give `crf_learn`'s flags."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any, Self
 
 from chainer_nlp.errors import InputError
 
@@ -20,6 +22,12 @@ class Options:
     depth: int = 5  # -d
     on_disk: bool = False  # -m 1
     real_valued: bool | None = None  # None: decided by the data
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> Self:
+        if unknown := options.keys() - cls.__annotations__.keys():
+            raise InputError(f"the crf model has no setting {min(unknown)!r}")
+        return cls(**options)
 
     def __post_init__(self) -> None:
         rules = {

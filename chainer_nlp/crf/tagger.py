@@ -1,183 +1,189 @@
-"""The template tagger that users load. It calls the kernels directly, so that tagging need not import Chainer."""
+"""What every tagger offers. A subclass says how to read its input, and how to score it."""
 
+import abc
 import functools
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
 from chainer_nlp.crf.columns import Columns
-from chainer_nlp.crf.features import only, owners_and_columns
-from chainer_nlp.crf.items import Items
+from chainer_nlp.crf.labels import UNKNOWN, Labels, from_lists, renumbered
 from chainer_nlp.crf.measures import compare
-from chainer_nlp.crf.observations import Block, Cells, Observations
-from chainer_nlp.crf.scorer import Scorer
-from chainer_nlp.crf.templates import columns_read, parse_templates
 from chainer_nlp.errors import InputError
-from chainer_nlp.kernels.crf import partition
+from chainer_nlp.kernels.crf import constraints, partition
+from chainer_nlp.kernels.crf.lattice import Chain
 from chainer_nlp.kernels.crf.search import Best, best_labellings
-from chainer_nlp.kernels.crf.sparse import Features
-from chainer_nlp.store.model_file import PathLike, StoredModel, write_model
-from chainer_nlp.store.scratch import Scratch
+from chainer_nlp.store.model_file import PathLike, StoredModel, require, write_model
+from chainer_nlp.text.reader import TextFile
+from chainer_nlp.text.schemes import as_bio, legal_sequences
 
-_BLOCK_ENTRIES = 1 << 18
+Sentences: TypeAlias = Iterable[Sequence[Any]]
+Fixed: TypeAlias = Iterable[Sequence[str | None]] | None
+
+
+class Scored(NamedTuple):
+    """Some adjacent sentences."""
+
+    tokens: slice
+    starts: np.ndarray  # from 0
+    tables: partition.Tables  # on the host
 
 
 class Tagged(NamedTuple):
-    block: Block
+    tokens: slice
+    starts: np.ndarray
     best: Best
     probabilities: np.ndarray  # (sentences, n), or (sentences, 0) if not asked for
     marginals: np.ndarray  # (tokens, L), or (tokens, 0)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Tagger:
-    """A sentence is a list of tokens. A token is a string, or a list of one string for each column."""
+class Tagger(abc.ABC):
+    """A sentence is a list of tokens. A token is a string, or a list of one string for each column.
 
-    labels: list[str]
-    items: Items
-    observations: Observations
-    features: Features
-    w: np.ndarray
-    width: int  # of the training file, its labels included
-    by_tabs: bool
+    Each decoding method takes two constraints. `fixed` has a list for each sentence, with a label or None for each
+    token. A `scheme` ("BIO", "BIOES", "BMES" or "BILOU") allows only its legal sequences. Probabilities are
+    conditional on both.
+    """
 
-    def tag(self, sentences: Iterable[Sequence[Any]]) -> list[list[str]]:
+    task: ClassVar[str] = "crf"
+    kind: ClassVar[str]  # its name in a model file
+    chain: Chain
+
+    def __init__(self, labels: Sequence[str], states: Sequence[str] | None = None) -> None:
+        """The chain runs over the labels, unless there are `states`: BIOES labels that stand for BIO ones."""
+        require(len(labels) > 0 and all(isinstance(label, str) for label in labels))
+        self.labels, self.states = list(labels), None if states is None else list(states)
+        meanings = range(len(labels)) if states is None else [self.labels.index(as_bio(state)) for state in states]
+        self.meanings = np.array(meanings, np.int32)
+
+    def tag(self, sentences: Sentences, fixed: Fixed = None, scheme: str | None = None) -> list[list[str]]:
         """Each sentence's most probable labels."""
-        return [self._names(done.best.labels[0, span]) for done, _, span in self._by_sentence(sentences)]
+        rows = []
+        for done in self._decode_lists(sentences, fixed, scheme):
+            rows += _cut(self._names(done.best.labels[0]), done.starts)
+        return rows
 
-    def nbest(self, sentences: Iterable[Sequence[Any]], n: int) -> list[list[tuple[list[str], float]]]:
+    def nbest(
+        self, sentences: Sentences, n: int, fixed: Fixed = None, scheme: str | None = None
+    ) -> list[list[tuple[list[str], float]]]:
         """Each sentence's n most probable (labels, probability), best first."""
         return [
-            [
-                (self._names(done.best.labels[r, span]), float(done.probabilities[s, r]))
-                for r in range(done.best.found[s])
-            ]
-            for done, s, span in self._by_sentence(sentences, n, probabilities=True)
+            list(zip(self._names(paths.T[:found]), chances[:found], strict=True))
+            for done in self._decode_lists(sentences, fixed, scheme, n=n, probabilities=True)
+            for paths, chances, found in zip(
+                _cut(done.best.labels.T, done.starts), done.probabilities.tolist(), done.best.found, strict=True
+            )
         ]
 
-    def marginals(self, sentences: Iterable[Sequence[Any]]) -> list[np.ndarray]:
+    def marginals(self, sentences: Sentences, fixed: Fixed = None, scheme: str | None = None) -> list[np.ndarray]:
         """For each sentence, a (tokens, labels) array of probabilities, in the order of `labels`."""
-        return [done.marginals[span] for done, _, span in self._by_sentence(sentences, marginals=True)]
+        decoded = self._decode_lists(sentences, fixed, scheme, marginals=True)
+        return [rows for done in decoded for rows in _cut(done.marginals, done.starts)]
 
-    def evaluate(self, sentences: Iterable[Sequence[Any]], labels: Iterable[Sequence[str]]) -> dict[str, Any]:
+    def evaluate(self, sentences: Sentences, labels: Iterable[Sequence[str]], scheme: str | None = None) -> Any:
         """The figures of `measures.compare`."""
-        return self.evaluate_columns(Columns.from_sentences(sentences, labels))
+        table = self.table_of(sentences)
+        if not len(table):
+            raise InputError("there is no token to evaluate on")
+        return self.evaluate_table(table, from_lists(labels, table.starts), scheme)
 
-    def evaluate_columns(self, table: Columns) -> dict[str, Any]:
-        guesses = np.concatenate([done.best.labels[0] for done in self.tag_columns(table)])
-        return compare(table.whole_cells(), (self.labels, guesses), table.starts)
+    def evaluate_table(self, table: Any, truth: Labels, scheme: str | None = None) -> dict[str, Any]:
+        guesses = np.concatenate([done.best.labels[0] for done in self.decode(table, scheme=scheme)])
+        return compare(truth, Labels(self.labels, guesses), table.starts)
 
-    def tag_columns(
-        self, table: Columns, n: int = 1, probabilities: bool = False, marginals: bool = False
+    def decode(
+        self,
+        table: Any,
+        n: int = 1,
+        probabilities: bool = False,
+        marginals: bool = False,
+        fixed: np.ndarray | None = None,
+        scheme: str | None = None,
     ) -> Iterator[Tagged]:
-        table.check_shape()
-        columns, chain = columns_read(self.observations.templates), self.observations.chain
-        if columns and columns[-1] >= (available := table.width - table.from_lists):
-            raise InputError(f"{table.where(0)}: {available} column(s), but the templates read column {columns[-1]}")
-        cells = Cells(self.items.cells_of(table, columns), table.width, table.starts)
-        for block in self.observations.blocks(cells, _BLOCK_ENTRIES, self.w.dtype):
-            tables = self._scorer.tables(block)
-            tables = partition.Tables(*[array.astype(np.float64, copy=False) for array in tables])
-            best = best_labellings(tables, chain, block.starts, n)
+        """`table` has a token count, `starts` and `where(token)`. `fixed` has a label's number, or FREE, for each."""
+        legal = self._legal(scheme)
+        for tokens, starts, tables in self.scored(table) if len(table) else self._nothing(table.starts):
+            tables, chain = partition.Tables(*[array.astype(np.float64, copy=False) for array in tables]), self.chain
+            if fixed is not None:
+                tables = constraints.forbidding(tables, constraints.excluded(fixed[tokens], self.meanings))
+            if legal is not None:
+                tables, chain = constraints.only_legal(tables, chain, starts, legal)
+            best = best_labellings(tables, chain, starts, n)
             if not best.found.all():
-                token = block.tokens.start + block.starts[best.found.argmin()]
-                raise InputError(f"{table.where(token)}: this sentence's real values are too large to score")
+                is_free = fixed is None and scheme is None
+                cause = "real values are too large to score" if is_free else "constraints leave no legal labelling"
+                raise InputError(f"{table.where(tokens.start + starts[best.found.argmin()])}: this sentence's {cause}")
             chances, shares = best.scores[:, :0].copy(), tables.scores[:, :0].copy()
             if marginals:
-                log_z, shares = partition.marginals(tables, chain, block.starts)
+                log_z, shares = partition.marginals(tables, chain, starts)
             elif probabilities:
-                log_z, _ = partition.log_partition(tables, chain, block.starts)
+                log_z, _ = partition.log_partition(tables, chain, starts)
             if probabilities:
                 chances = np.exp(np.minimum(best.scores - log_z[:, None], 0))
-            yield Tagged(block, best, chances, shares)
+            if self.states is not None:
+                best = best._replace(labels=self.meanings[best.labels])
+                shares = shares @ np.eye(len(self.labels))[self.meanings] if marginals else shares
+            yield Tagged(tokens, starts, best, chances, shares)
 
-    def _by_sentence(self, sentences: Iterable[Sequence[Any]], n: int = 1, **wanted: bool) -> Iterator[Any]:
-        table = Columns.from_sentences(sentences)
-        if not len(table):  # nothing to tag, but each empty sentence still has its one labelling
-            count = len(table.starts) - 1
-            best = Best(np.empty((1, 0), int), np.zeros((count, 1)), np.ones(count, int))
-            done = Tagged(None, best, best.scores + 1, np.empty((0, len(self.labels))))  # type: ignore[arg-type]
-            yield from ((done, s, slice(0)) for s in range(count))
-            return
-        for done in self.tag_columns(table, n, **wanted):
-            starts = done.block.starts.tolist()
-            yield from ((done, s, slice(starts[s], starts[s + 1])) for s in range(len(starts) - 1))
+    def _legal(self, scheme: str | None) -> constraints.Legal | None:
+        asked = None if scheme is None else constraints.Legal(*legal_sequences(self.labels, scheme))
+        if self.states is None:
+            return asked
+        if scheme not in (None, "BIO"):
+            raise InputError(f"this model's labels are BIO, not {scheme}")
+        return self._legal_states
 
     @functools.cached_property
-    def _scorer(self) -> Scorer:
-        return Scorer(self.observations, self.features, self.w, Scratch())
+    def _legal_states(self) -> constraints.Legal:
+        return constraints.Legal(*legal_sequences(self.states or (), "BIOES"))
 
-    def _names(self, ids: np.ndarray) -> list[str]:
-        return list(map(self.labels.__getitem__, ids.tolist()))
+    def _nothing(self, starts: np.ndarray) -> list[Scored]:
+        """Even an empty sentence has its one labelling."""
+        chain = self.chain
+        tables = np.empty((0, chain.labels)), np.zeros(chain.shared_width), np.empty((0, chain.local_width))
+        return [Scored(slice(0, 0), starts, partition.Tables(*tables))] if len(starts) > 1 else []
 
-    def weights(self) -> Iterator[tuple[float, str, list[str], list[str]]]:
-        """Each non-zero (weight, template, items, labels), strongest first. Padding shows as <B_0>, <E_0> and so on."""
-        order, count = np.argsort(-np.abs(self.w), kind="stable")[: np.count_nonzero(self.w)], len(self.labels)
-        for numbers in np.array_split(order, len(order) // 4096 + 1):
-            owners, columns = owners_and_columns(self.features, numbers)
-            rows = self.w[numbers], self.observations.keys[owners], columns - self.features.bases[owners]
-            for weight, (number, *items), label_tuple in zip(*(row.tolist() for row in rows), strict=True):
-                template = self.observations.templates[number]
-                names = [
-                    self.items.names[i] if i >= 0 else f"<{'EB'[i % 2]}_{~i // 2}>"
-                    for i in items[: len(template.places)]
-                ]
-                labels = [self.labels[label_tuple // count**k % count] for k in reversed(range(len(template.offsets)))]
-                yield weight, template.text, names, labels
+    def _decode_lists(self, sentences: Sentences, fixed: Fixed, scheme: str | None, **wanted: Any) -> Iterator[Tagged]:
+        table = self.table_of(sentences)
+        ids = None if fixed is None else renumbered(from_lists(fixed, table.starts), self.labels, UNKNOWN, table.where)
+        return self.decode(table, fixed=ids, scheme=scheme, **wanted)
 
-    def without_unused(self) -> Self:
-        """The same tagger, less its zero weights if they are most, and less observations that have no weight."""
-        features, w = self.features, self.w
-        if np.count_nonzero(w) < len(w) / 2:
-            kept = np.flatnonzero(w)
-            features, w = only(features, kept), w[kept]
-        used = np.flatnonzero(np.diff(features.first))
-        if len(used) == len(features.bases):
-            return replace(self, features=features, w=w)
-        observations = Observations(self.observations.templates, len(self.labels), self.observations.keys[used])
-        features = Features(np.r_[features.first[used], len(w)], features.bases[used], features.columns)
-        return replace(self, observations=observations, features=features, w=w)
+    def _names(self, ids: np.ndarray) -> Any:
+        return np.array(self.labels, object)[ids].tolist()
+
+    def table_of(self, sentences: Sentences) -> Any:
+        return Columns.from_sentences(sentences)
+
+    def read_key(self, file: TextFile) -> tuple[Columns, Labels | None]:
+        """A file to tag, and its labels if it has any."""
+        raise InputError(f"{file.name}: this model does not read column files; use it from Python")
+
+    @abc.abstractmethod
+    def scored(self, table: Any) -> Iterator[Scored]:
+        """The whole table, which is not empty, in blocks."""
 
     def save(self, path: PathLike) -> None:
-        header = {
-            "labels": self.labels,
-            "templates": [template.text for template in self.observations.templates],
-            "items": self.items.names,
-            "real_valued": self.items.real_valued,
-            "width": self.width,
-            "by_tabs": self.by_tabs,
-        }
-        arrays = {"keys": self.observations.keys, "weights": self.w}
-        if len(self.features.columns):
-            arrays |= {"first": self.features.first, "columns": self.features.columns}
-        write_model(path, StoredModel("crf", header, arrays))
+        write_model(path, self.stored())
+
+    def stored(self) -> StoredModel:
+        header, arrays = self.contents()
+        return StoredModel(
+            self.task, {"kind": self.kind, "labels": self.labels, "states": self.states, **header}, arrays
+        )
+
+    @abc.abstractmethod
+    def contents(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        """What a subclass adds to the model file's header, and its arrays."""
 
     @classmethod
-    def from_stored(cls, stored: StoredModel) -> Self:
-        """Kernels check no bounds, so every index in the file is checked here."""
-        header, arrays = stored.header, stored.arrays
-        templates, keys, w = parse_templates(header["templates"], "template"), arrays["keys"], arrays["weights"]
-        labels, arity = list(map(str, header["labels"])), max(len(template.places) for template in templates)
-        _require(
-            keys.shape[1:] == (1 + arity,) and np.isin(keys[:, 0], range(len(templates))).all() and len(labels) > 0
-        )
-        _require(keys[:, 1:].max(initial=-1) < max(len(header["items"]), 1))
-        observations = Observations(templates, len(labels), keys)
-        features = every = observations.every_feature()
-        if "columns" in arrays:
-            features = Features(arrays["first"].astype(np.int64), every.bases, arrays["columns"].astype(np.uint32))
-            counts = np.diff(features.first)
-            _require(features.first.shape == every.first.shape and features.first[0] == 0 and (counts >= 0).all())
-            _require(features.columns.shape == w.shape == (features.first[-1],))
-            tuples = features.columns - every.bases.repeat(counts)
-            _require(((tuples >= 0) & (tuples < np.diff(every.first).repeat(counts))).all())
-        _require(w.shape == (features.first[-1],) and w.dtype in (np.float32, np.float64) and np.isfinite(w).all())
-        items = Items(header["items"], bool(header["real_valued"]))
-        return cls(labels, items, observations, features, w, int(header["width"]), bool(header["by_tabs"]))
+    @abc.abstractmethod
+    def from_stored(cls, stored: StoredModel) -> Self: ...
+
+    def __reduce__(self) -> Any:
+        return type(self).from_stored, (self.stored(),)
 
 
-def _require(condition: Any) -> None:
-    if not condition:
-        raise InputError("its tables do not fit together")
+def _cut(values: Any, starts: np.ndarray) -> list[Any]:
+    cuts = starts.tolist()
+    return [values[cuts[s] : cuts[s + 1]] for s in range(len(cuts) - 1)]

@@ -11,7 +11,7 @@ from chainer_nlp.functions.crf import CRFLoss
 from chainer_nlp.functions.fused import FusedFunction
 from chainer_nlp.kernels.backend import Array
 from chainer_nlp.kernels.crf import sparse
-from chainer_nlp.kernels.crf.labelling import Labelling
+from chainer_nlp.kernels.crf.labelling import labelling_for
 from chainer_nlp.store.scratch import Scratch
 
 
@@ -19,7 +19,7 @@ class Example:
     """A labelled block, indexed once for the many gradients to come."""
 
     def __init__(self, block: Block, labels: np.ndarray, observations: Observations, scratch: Scratch) -> None:
-        self.block, self.labelling = block, Labelling(observations.chain, labels[block.tokens], block.starts)
+        self.block, self.labelling = block, labelling_for(observations.chain, labels[block.tokens], block.starts)
         self.occurrences = []
         for matrix in block.matrices:
             used, transposed = sparse.transposed(matrix, len(observations.keys))

@@ -2,11 +2,11 @@
 
 import itertools
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from chainer_nlp.errors import InputError
-from chainer_nlp.kernels.crf.lattice import Offsets
+from chainer_nlp.kernels.crf.lattice import MAX_ORDER, Offsets
 
 _NUMBER = r"\s*([+-]?[0-9]{1,7})\s*"
 _MACRO = re.compile(rf"%x\[{_NUMBER},{_NUMBER}\]|%y\[{_NUMBER}\]|(%[xyXY]\s*[\[(]|%\[|%[xy]\b)")
@@ -64,3 +64,15 @@ def _parse(text: str, where: str) -> Template:
 
 def columns_read(templates: Iterable[Template]) -> list[int]:
     return sorted({column for template in templates for _, column in template.places})
+
+
+def named_template(places: Iterable[tuple[str, int]], columns: Sequence[str]) -> Template:
+    """The template that joins these (column name, row) with the label. The names stay in its text, for `crf dump`."""
+    return _parse("".join(f"{name}%x[{row},{columns.index(name)}]" for name, row in places) + "%y[0]", "built-in")
+
+
+def label_templates(order: int) -> list[Template]:
+    """A bias, and the transitions of each order up to this one."""
+    if not (isinstance(order, int) and 1 <= order <= MAX_ORDER):
+        raise InputError(f"order must be a whole number from 1 to {MAX_ORDER}, not {order!r}")
+    return [_parse("".join(f"%y[{o}]" for o in range(-k, 1)), "built-in") for k in range(order + 1)]

@@ -5,9 +5,12 @@ from pathlib import Path
 from chainer_nlp.cli.main import parser
 from chainer_nlp.demos.corpus import command_line
 from chainer_nlp.demos.datasets import DATA
+from chainer_nlp.errors import InputError
 
 
-def run(out: Path) -> None:
+def run(out: Path, device: str = "cpu") -> None:
+    if device != "cpu":
+        raise InputError(f"cannot use {device}: a template CRF has no network, and runs on the CPU only")
     sample, model, result = DATA / "sample_chunking", out / "sample-crf.model", out / "sample-crf.result"
     print("Chunking with the embedded SAMPLE, which is model-written and model-labelled.")
     for command in [

@@ -1,7 +1,7 @@
 """Chainer FunctionNodes over the kernels. Each takes a whole batch of sequences in one call."""
 
 from chainer_nlp.functions.attention import attention
-from chainer_nlp.functions.crf import crf_log_likelihood, crf_marginals, crf_nbest, crf_viterbi
+from chainer_nlp.functions.crf import crf_log_likelihood, crf_marginals, crf_nbest, crf_viterbi, legal_labels
 from chainer_nlp.functions.dropout import Noise
 from chainer_nlp.functions.linear import linear
 from chainer_nlp.functions.recurrence import States, recurrence
@@ -16,6 +16,7 @@ __all__ = [
     "crf_marginals",
     "crf_nbest",
     "crf_viterbi",
+    "legal_labels",
     "linear",
     "recurrence",
     "softmax_loss",

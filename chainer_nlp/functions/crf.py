@@ -10,10 +10,14 @@ Every function here takes:
     local        tables of each position: a dict from offsets to (n, L, ..., L) arrays, listed or joined as `scores` is
 
 A table acts only where all its offsets lie inside the sentence. A score of minus infinity forbids its labels.
+The decoding functions also take constraints, on which their probabilities are then conditional:
+
+    fixed        a label number for each token, or -1 to leave it free; listed or joined as `scores` is
+    legal        the result of `legal_labels`
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
 import chainer
 import numpy as np
@@ -21,17 +25,19 @@ import numpy as np
 from chainer_nlp.errors import InputError
 from chainer_nlp.functions.fused import FusedFunction, scaled
 from chainer_nlp.kernels.backend import Array, array_module, contiguous, to_host
-from chainer_nlp.kernels.crf.labelling import Labelling
-from chainer_nlp.kernels.crf.lattice import chain_for
+from chainer_nlp.kernels.crf.constraints import FREE, Legal, excluded, forbidding, only_legal
+from chainer_nlp.kernels.crf.labelling import Labelling, PartialLabelling, labelling_for
+from chainer_nlp.kernels.crf.lattice import IMPOSSIBLE, chain_for
 from chainer_nlp.kernels.crf.partition import Tables, log_partition, marginals
-from chainer_nlp.kernels.crf.search import best_labellings
+from chainer_nlp.kernels.crf.search import Best, best_labellings
+from chainer_nlp.text.schemes import legal_sequences
 from chainer_nlp.text.sequences import check_ids, starts_from
 
 
 class CRFLoss(FusedFunction):
     """-ln P(labels), from the flattened tables that `kernels.crf.lattice` describes."""
 
-    def __init__(self, labelling: Labelling, reduce: str, dtype: Any, inputs: Sequence[Any]) -> None:
+    def __init__(self, labelling: Labelling | PartialLabelling, reduce: str, dtype: Any, inputs: Sequence[Any]) -> None:
         if reduce not in ("sum", "mean", "no"):
             raise InputError(f"reduce must be 'sum', 'mean' or 'no', not {reduce!r}")
         self.labelling, self.reduce, self.dtype = labelling, reduce, dtype
@@ -60,9 +66,7 @@ class CRFLoss(FusedFunction):
 
     def _run(self, weights: Array) -> Array:
         log_z, self.gradients = log_partition(self.tables, self.labelling.chain, self.labelling.starts, weights)
-        if self.gradients is not None:
-            self.labelling.add_gradient(-weights, self.gradients)
-        return log_z - self.labelling.scores(self.tables)
+        return log_z - self.labelling.scores(self.tables, None if weights is None else -weights, self.gradients)
 
 
 class _Batch:
@@ -116,7 +120,7 @@ class _Batch:
             if len(array) != length:
                 raise InputError(f"sentence {number} has {length} tokens, but {len(array)} in {name}")
 
-    def labelling(self, labels: Any) -> Labelling:
+    def label_numbers(self, labels: Any) -> np.ndarray:
         if isinstance(labels, list | tuple):
             self.check_lengths(labels, "labels")
             flat = np.concatenate([np.empty(0, int), *(_on_host(row) for row in labels if len(row))])
@@ -124,8 +128,28 @@ class _Batch:
             flat = _on_host(labels)
         if flat.dtype.kind not in "iu" or flat.shape != (self.starts[-1],):
             raise InputError(f"labels must be {self.starts[-1]} whole numbers, not {flat.dtype} {flat.shape}")
-        check_ids(flat, self.chain.labels)
-        return Labelling(self.chain, flat.astype(np.int64), self.starts)
+        check_ids(flat[flat != FREE], self.chain.labels)
+        return flat.astype(np.int64)
+
+    def constrained(self, fixed: Any, legal: Legal | None) -> Self:
+        count = self.chain.labels
+        if fixed is not None:
+            self.tables = forbidding(self.tables, excluded(self.label_numbers(fixed), np.arange(count)))
+        if legal is not None:
+            if [np.shape(part) for part in legal] != [(count,), (count, count), (count,)]:
+                raise InputError(f"legal must be for {count} labels, as scores is")
+            legal = Legal(*[np.asarray(part, bool) for part in legal])
+            self.tables, self.chain = only_legal(self.tables, self.chain, self.starts, legal)
+        return self
+
+    def best(self, n: int) -> Best:
+        best = best_labellings(self.tables, self.chain, self.starts, n)
+        self.check_possible(best.found > 0)
+        return best
+
+    def check_possible(self, possible: np.ndarray) -> None:
+        if not possible.all():
+            raise InputError(f"sentence {possible.argmin()}: every labelling is forbidden, or a score is not a number")
 
     def by_sentence(self, array: Array) -> list[Array]:
         cuts = self.starts.tolist()
@@ -141,24 +165,46 @@ def crf_log_likelihood(
 ) -> chainer.Variable:
     """ln P(labels): the batch's "sum", its "mean" over sentences or, for `reduce="no"`, one for each sentence.
 
-    `labels` holds n label numbers for each sentence, listed or joined as `scores` is.
+    `labels` holds n label numbers for each sentence, listed or joined as `scores` is. A label of -1 is
+    unknown, and the probability is then summed over all that it could be.
     """
     batch = _Batch(scores, transitions, local, lengths)
-    return -CRFLoss(batch.labelling(labels), reduce, batch.tables.scores.dtype, batch.inputs).apply(batch.inputs)[0]
+    labelling = labelling_for(batch.chain, batch.label_numbers(labels), batch.starts)
+    return -CRFLoss(labelling, reduce, batch.tables.scores.dtype, batch.inputs).apply(batch.inputs)[0]
 
 
-def crf_viterbi(scores: Any, transitions: Any = None, *, local: Any = None, lengths: Any = None) -> list[np.ndarray]:
+def legal_labels(names: Sequence[str], scheme: str) -> Legal:
+    """The constraint that labels with these names form a legal "BIO", "BIOES", "BMES" or "BILOU" sequence."""
+    return Legal(*legal_sequences(names, scheme))
+
+
+def crf_viterbi(
+    scores: Any,
+    transitions: Any = None,
+    *,
+    local: Any = None,
+    lengths: Any = None,
+    fixed: Any = None,
+    legal: Any = None,
+) -> list[np.ndarray]:
     """Each sentence's most probable labels."""
-    batch = _Batch(scores, transitions, local, lengths)
-    return batch.by_sentence(best_labellings(batch.tables, batch.chain, batch.starts).labels[0])
+    batch = _Batch(scores, transitions, local, lengths).constrained(fixed, legal)
+    return batch.by_sentence(batch.best(1).labels[0])
 
 
 def crf_nbest(
-    scores: Any, transitions: Any = None, *, n: int, local: Any = None, lengths: Any = None
+    scores: Any,
+    transitions: Any = None,
+    *,
+    n: int,
+    local: Any = None,
+    lengths: Any = None,
+    fixed: Any = None,
+    legal: Any = None,
 ) -> list[list[tuple[np.ndarray, float]]]:
     """For each sentence, its n most probable (labels, natural-log probability), best first; all, if there are fewer."""
-    batch = _Batch(scores, transitions, local, lengths)
-    best = best_labellings(batch.tables, batch.chain, batch.starts, n)
+    batch = _Batch(scores, transitions, local, lengths).constrained(fixed, legal)
+    best = batch.best(n)
     log_probs = best.scores - to_host(log_partition(batch.tables, batch.chain, batch.starts)[0])[:, None]
     return [
         list(zip(labels.T[:found], values[:found], strict=True))
@@ -166,7 +212,17 @@ def crf_nbest(
     ]
 
 
-def crf_marginals(scores: Any, transitions: Any = None, *, local: Any = None, lengths: Any = None) -> list[Array]:
+def crf_marginals(
+    scores: Any,
+    transitions: Any = None,
+    *,
+    local: Any = None,
+    lengths: Any = None,
+    fixed: Any = None,
+    legal: Any = None,
+) -> list[Array]:
     """For each sentence, an (n, L) array of each label's probability at each token."""
-    batch = _Batch(scores, transitions, local, lengths)
-    return batch.by_sentence(marginals(batch.tables, batch.chain, batch.starts)[1])
+    batch = _Batch(scores, transitions, local, lengths).constrained(fixed, legal)
+    log_z, shares = marginals(batch.tables, batch.chain, batch.starts)
+    batch.check_possible(to_host(log_z) > IMPOSSIBLE / 2)
+    return batch.by_sentence(shares)

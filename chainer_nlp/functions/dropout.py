@@ -35,15 +35,25 @@ class Noise:
 
     def on_tokens(self, x: Any, batch: Sequences) -> Any:
         """For an array with a row for each token of the batch."""
-        if self.salts is None:
-            return x
-        numbers = np.arange(len(batch)) if self.sentences is None else self.sentences
-        offsets = kernels.mixed(numbers.astype(np.uint32)) - batch.starts[:-1]
-        return self.on_rows(x, offsets.repeat(batch.lengths) + np.arange(len(x)))
+        return x if self.salts is None else self.on_rows(x, self._token_numbers(batch))
 
     def on_rows(self, x: Any, numbers: np.ndarray, scale: float = 1) -> Any:
         """For rows that have numbers of their own, such as word ids. The result is also multiplied by `scale`."""
         if self.salts is None:
             return x if scale == 1 else x * scale
-        keys = kernels.mixed(numbers.astype(np.uint32) + self.salts.integers(2**32, dtype=np.uint32))
-        return Dropout(keys, self.ratio, scale).apply((x,))[0]
+        return Dropout(self._keys(numbers, self.salts), self.ratio, scale).apply((x,))[0]
+
+    def chances(self, batch: Sequences) -> np.ndarray:
+        """A number from 0 to 1 for each token: uniform, or 1 where nothing is dropped."""
+        if self.salts is None:
+            return np.ones(len(batch.ids))
+        return self._keys(self._token_numbers(batch), self.salts) / 2**32
+
+    def _token_numbers(self, batch: Sequences) -> np.ndarray:
+        numbers = np.arange(len(batch)) if self.sentences is None else self.sentences
+        offsets = kernels.mixed(numbers.astype(np.uint32)) - batch.starts[:-1]
+        return offsets.repeat(batch.lengths) + np.arange(len(batch.ids))
+
+    @staticmethod
+    def _keys(numbers: np.ndarray, salts: np.random.Generator) -> np.ndarray:
+        return kernels.mixed(numbers.astype(np.uint32) + salts.integers(2**32, dtype=np.uint32))

@@ -17,40 +17,46 @@ from chainer_nlp.kernels.simd import copy_row, lanes, load, splat, store, sum_la
 from chainer_nlp.kernels.threads import parallel_kernel, parts_for, split_evenly
 
 
-def _visible(like: Array, query_starts: np.ndarray, key_starts: np.ndarray) -> tuple[Array, Array]:
-    """For each query and each source position: its row of the keys (0 if there is none), and whether there is."""
-    xp, counts, lengths = array_module(like), np.diff(query_starts), np.diff(key_starts)
-    real = np.arange(lengths.max()) < lengths.repeat(counts)[:, None]
-    return xp.asarray((key_starts[:-1].repeat(counts)[:, None] + np.arange(lengths.max())) * real), xp.asarray(real)
+class _Padding:
+    """Between sentences that lie end to end and a (sentences, longest, width) array."""
+
+    def __init__(self, like: Array, starts: np.ndarray) -> None:
+        self.xp, lengths = array_module(like), np.diff(starts)
+        real = np.arange(lengths.max()) < lengths[:, None]
+        self.shape, self.real, self.rows = real.shape, self.xp.asarray(real), self.xp.asarray(np.flatnonzero(real))
+
+    def added(self, x: Array) -> Array:
+        padded = self.xp.zeros((math.prod(self.shape), x.shape[1]), x.dtype)
+        padded[self.rows] = x
+        return padded.reshape(*self.shape, x.shape[1])
+
+    def removed(self, x: Array) -> Array:
+        return x.reshape(math.prod(self.shape), x.shape[2])[self.rows]
 
 
 def _plain_forward(
     queries: Array, keys: Array, values: Array, query_starts: np.ndarray, key_starts: np.ndarray
 ) -> tuple[Array, Array]:
-    xp, (rows, real) = array_module(queries), _visible(queries, query_starts, key_starts)
-    weights = xp.where(real, (keys[rows] @ queries[:, :, None])[:, :, 0] / math.sqrt(keys.shape[1]), -1e30)
-    if weights.size:
-        weights = xp.exp(weights - weights.max(axis=1, keepdims=True))
-        weights = weights / weights.sum(axis=1, keepdims=True) * real
-    return xp.concatenate([queries, (weights[:, None] @ values[rows])[:, 0]], axis=1), weights
+    xp, asked, known = array_module(queries), _Padding(queries, query_starts), _Padding(queries, key_starts)
+    a = asked.added(queries) @ known.added(keys).swapaxes(1, 2) / math.sqrt(keys.shape[1])
+    if a.size:
+        a = xp.where(known.real[:, None], a, -1e30)
+        a = xp.exp(a - a.max(axis=2, keepdims=True))
+        a = a / a.sum(axis=2, keepdims=True) * known.real[:, None]
+    return xp.concatenate([queries, asked.removed(a @ known.added(values))], axis=1), asked.removed(a)
 
 
 def _plain_backward(
-    queries: Array,
-    keys: Array,
-    values: Array,
-    query_starts: np.ndarray,
-    key_starts: np.ndarray,
-    weights: Array,
-    d_out: Array,
-) -> tuple[Array, Array, Array]:
-    xp, (rows, _), width = array_module(queries), _visible(queries, query_starts, key_starts), keys.shape[1]
-    d_weights = (values[rows] @ d_out[:, width:, None])[:, :, 0]
-    d_scores = weights * (d_weights - (weights * d_weights).sum(axis=1, keepdims=True)) / math.sqrt(width)
-    d_keys, d_values = xp.zeros_like(keys), xp.zeros_like(values)
-    xp.add.at(d_keys, rows, d_scores[:, :, None] * queries[:, None])
-    xp.add.at(d_values, rows, weights[:, :, None] * d_out[:, None, width:])
-    return d_out[:, :width] + (d_scores[:, None] @ keys[rows])[:, 0], d_keys, d_values
+    queries: Array, keys: Array, values: Array, query_starts: np.ndarray, key_starts: np.ndarray,
+    weights: Array, d_out: Array,
+) -> tuple[Array, Array, Array]:  # fmt: skip
+    asked, known, width = _Padding(queries, query_starts), _Padding(queries, key_starts), keys.shape[1]
+    a, d_context = asked.added(weights), asked.added(d_out[:, width:])
+    da = d_context @ known.added(values).swapaxes(1, 2)
+    d_scores = a * (da - (a * da).sum(axis=2, keepdims=True)) / math.sqrt(width)
+    d_queries = d_out[:, :width] + asked.removed(d_scores @ known.added(keys))
+    d_keys, d_values = d_scores.swapaxes(1, 2) @ asked.added(queries), a.swapaxes(1, 2) @ d_context
+    return d_queries, known.removed(d_keys), known.removed(d_values)
 
 
 @tuned_form_of(_plain_forward)

@@ -51,22 +51,29 @@ def _walk_trie(ids: np.ndarray, starts: np.ndarray, firsts: np.ndarray, child: n
             firsts[n] = node
 
 
+def _in_groups(rows: np.ndarray) -> np.ndarray:
+    return rows if rows.ndim == 2 else rows.reshape(-1, 1)
+
+
 def _plain_take(table: Array, rows: np.ndarray) -> Array:
-    return table[array_module(table).asarray(rows)]
+    taken = table[array_module(table).asarray(rows)]
+    return taken if rows.ndim == 1 else taken.sum(axis=1)
 
 
 @tuned_form_of(_plain_take)
 def take(table: Array, rows: np.ndarray) -> Array:
-    """`table[rows]`, for a contiguous (V, W) table and int64 rows on the host."""
+    """`table[rows]`, for a contiguous (V, W) table and int64 rows on the host. Rows (N, K) give sums of K."""
     taken = buffers.empty((len(rows), table.shape[1]), table.dtype)
-    _take(parts_for(100 * taken.size), table, rows, taken)
+    _take(parts_for(100 * taken.size), table, _in_groups(rows), taken)
     return taken
 
 
 @parallel_kernel
 def _take(part: int, parts: int, table: Array, rows: Array, taken: Array) -> None:
     for n in range(*share(len(rows), part, parts)):
-        copy_row(table[rows[n]], taken[n])
+        copy_row(table[rows[n, 0]], taken[n])
+        for k in range(1, rows.shape[1]):
+            add_row(table[rows[n, k]], taken[n])
 
 
 def _plain_zeros(like: Array, height: int) -> Array:
@@ -96,17 +103,18 @@ def spread(taken: Array, rows: np.ndarray, height: int) -> Array:
 
 def _plain_add_to_rows(taken: Array, rows: np.ndarray, table: Array) -> None:
     xp = array_module(taken)
-    xp.add.at(table, xp.asarray(rows), taken)
+    xp.add.at(table, xp.asarray(_in_groups(rows)), taken[:, None])
 
 
 @tuned_form_of(_plain_add_to_rows)
 def add_to_rows(taken: Array, rows: np.ndarray, table: Array) -> None:
-    _add_to_rows(parts_for(100 * taken.size), taken, rows, table)
+    _add_to_rows(parts_for(100 * taken.size), taken, _in_groups(rows), table)
 
 
 @parallel_kernel
 def _add_to_rows(part: int, parts: int, taken: Array, rows: Array, table: Array) -> None:
     low, high = share(len(table), part, parts)
     for n in range(len(rows)):
-        if low <= rows[n] < high:
-            add_row(taken[n], table[rows[n]])
+        for k in range(rows.shape[1]):
+            if low <= rows[n, k] < high:
+                add_row(taken[n], table[rows[n, k]])

@@ -9,12 +9,12 @@ the initial one first, are rows `starts[s] + s` to `starts[s + 1] + s` of an (N 
     index (N,) and starts (B + 1,) are int64 arrays on the host
 """
 
-from collections.abc import Iterator
-from typing import NamedTuple
+import itertools
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from chainer_nlp.kernels import buffers, cells, lookup, panels
+from chainer_nlp.kernels import buffers, cells, panels
 from chainer_nlp.kernels.backend import Array, array_module, tuned_form_of
 from chainer_nlp.kernels.simd import add_row, copy_row, lanes, load, store, zero_row
 from chainer_nlp.kernels.threads import deal, parallel_kernel, parts_for, share
@@ -31,11 +31,16 @@ class Layout:
         self.first_states = starts[:-1] + np.arange(len(self.lengths))
         self.last_states = self.first_states + self.lengths
 
-    def steps(self) -> Iterator[np.ndarray]:
-        """For each time step: the running sequences, their steps' rows, and their old states' rows."""
-        for t in range(self.lengths.max()):
-            running = np.flatnonzero(self.lengths > t)
-            yield np.stack([running, self.starts[running] + t, self.first_states[running] + t])
+    def by_time(self, xp: Any) -> tuple[Array, Array, Array, list[slice]]:
+        """For the plain form: the sequences, longest first; and step by step, their steps' and old states' rows.
+
+        The slices cut those rows into time steps, so that the loop uploads nothing and gathers nothing.
+        """
+        order = np.argsort(-self.lengths, kind="stable")
+        t, ranks = np.nonzero(np.arange(self.lengths.max())[:, None] < self.lengths[order])
+        steps, cuts = self.starts[order[ranks]] + t, [0, *np.bincount(t).cumsum().tolist()]
+        arrays = order, steps, steps + order[ranks]
+        return *map(xp.asarray, arrays), [slice(*pair) for pair in itertools.pairwise(cuts)]  # type: ignore[return-value]
 
 
 class Trace(NamedTuple):
@@ -55,16 +60,18 @@ class Gradients(NamedTuple):
 
 
 def _plain_forward(inputs: Array, W: Array, b: Array, c0: Array, h0: Array, layout: Layout) -> Trace:
+    """Its `gates` are in order of time."""
     xp = array_module(inputs)
-    h, c = xp.empty((2, len(layout.index) + len(h0), h0.shape[1]), h0.dtype)
+    order, steps, old, times = layout.by_time(xp)
+    gates, c_now, h_now = inputs[xp.asarray(layout.index)[steps]] + b, c0[order], h0[order]
+    h_new, c_new = xp.empty((2, len(steps), h0.shape[1]), h0.dtype)
+    for now in times:
+        z = gates[now]
+        z += h_now[: len(z)] @ W.T
+        c_new[now], h_new[now] = c_now, h_now = cells.plain_step(z, c_now[: len(z)])
+    h, c = xp.empty((2, len(steps) + len(h0), h0.shape[1]), h0.dtype)
     first = xp.asarray(layout.first_states)
-    h[first], c[first] = h0, c0
-    gates = inputs[xp.asarray(layout.index)] + b
-    for rows in layout.steps():
-        _, n, old = xp.asarray(rows)
-        z = gates[n] + h[old] @ W.T
-        c[old + 1], h[old + 1] = cells.plain_step(z, c[old])
-        gates[n] = z
+    h[first], c[first], h[old + 1], c[old + 1] = h0, c0, h_new, c_new
     return Trace(h, c, gates)
 
 
@@ -72,17 +79,20 @@ def _plain_backward(
     inputs: Array, W: Array, trace: Trace, d_states: Array, dc_last: Array, dh_last: Array, layout: Layout
 ) -> Gradients:
     xp = array_module(inputs)
-    dc, dh, dz = dc_last.copy(), dh_last.copy(), xp.empty_like(trace.gates)
-    h_old = xp.empty((len(dz), W.shape[1]), W.dtype)
-    for rows in reversed(list(layout.steps())):
-        s, n, old = xp.asarray(rows)
-        if d_states is not None:
-            dh[s] += d_states[old + 1]
-        dc[s], dz[n] = cells.plain_step_back(trace.gates[n], trace.c[old], trace.c[old + 1], dc[s], dh[s])
-        dh[s], h_old[n] = dz[n] @ W, trace.h[old]
+    order, steps, old, times = layout.by_time(xp)
+    dc, dh, dz = dc_last[order], dh_last[order], xp.empty_like(trace.gates)
+    c_old, c_new, d_new = trace.c[old], trace.c[old + 1], None if d_states is None else d_states[old + 1]
+    for now in reversed(times):
+        running = slice(now.stop - now.start)
+        d_out = dh[running] if d_new is None else dh[running] + d_new[now]
+        dc[running], dz[now] = cells.plain_step_back(trace.gates[now], c_old[now], c_new[now], dc[running], d_out)
+        dh[running] = dz[now] @ W
+    dc0, dh0, d_inputs = xp.empty_like(dc), xp.empty_like(dh), xp.zeros_like(inputs)
+    dc0[order], dh0[order] = dc, dh
     if d_states is not None:
-        dh += d_states[xp.asarray(layout.first_states)]
-    return Gradients(lookup.spread(dz, layout.index, len(inputs)), dz.T @ h_old, dz.sum(axis=0), dc, dh)
+        dh0 += d_states[xp.asarray(layout.first_states)]
+    xp.add.at(d_inputs, xp.asarray(layout.index)[steps], dz)
+    return Gradients(d_inputs, dz.T @ trace.h[old], dz.sum(axis=0), dc0, dh0)
 
 
 @tuned_form_of(_plain_forward)

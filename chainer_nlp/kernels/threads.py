@@ -19,8 +19,12 @@ MAX_THREADS = 1024
 _WORK_PER_THREAD = 1_000_000  # floating-point operations that repay moving data to another core
 
 
+def usable_cores() -> set[int]:
+    return os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set(range(os.cpu_count() or 1))
+
+
 def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return len(usable_cores())
 
 
 class _Pool:

@@ -25,7 +25,7 @@ class Updates(NamedTuple):
 
     weights: tuple[Array, ...]  # (R, C)
     states: tuple[Array, ...]  # (rule, R, C): nothing, (v,) or (v, m)
-    rows: tuple[np.ndarray, ...]  # the distinct rows that have a gradient, on the host
+    rows: tuple[np.ndarray, ...]  # the distinct rows that have a gradient, rising, on the host
     gradients: tuple[Array, ...]  # (len(rows), C)
 
 
@@ -36,7 +36,7 @@ def _plain_squared_norm(gradients: tuple[Array, ...]) -> float:
 def _plain_apply(updates: Updates, rule: int, rate: float, scale: float, keep: float) -> None:
     xp = array_module(updates.weights[0])
     for weights, state, host_rows, gradient in zip(*updates, strict=True):
-        rows, g = xp.asarray(host_rows), gradient * scale
+        rows, g = slice(None) if len(host_rows) == len(weights) else xp.asarray(host_rows), gradient * scale
         if rule == ADAGRAD:
             state[0][rows] += g * g
         elif rule == ADAM:

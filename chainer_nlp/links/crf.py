@@ -13,7 +13,7 @@ from chainer_nlp.kernels.crf.lattice import chain_for
 class CRF(chainer.Link):
     """Learns a transition table for each order from 1 to `order`, as `order1` (L, L), `order2` (L, L, L) and so on.
 
-    The methods take per-token `scores`, and the options `local` and `lengths`, as `functions.crf` describes.
+    The methods take per-token `scores`, and the options and constraints that `functions.crf` describes.
     """
 
     def __init__(self, labels: int, order: int = 1) -> None:

@@ -7,6 +7,7 @@ import chainer
 import numpy as np
 
 from chainer_nlp import functions
+from chainer_nlp.errors import InputError
 from chainer_nlp.links.linear import Linear
 from chainer_nlp.text.sequences import Sequences
 
@@ -33,11 +34,20 @@ class BiLSTM(chainer.Chain):
 
     def __init__(self, inputs: int, hidden: int, rng: np.random.Generator) -> None:
         super().__init__()
+        if hidden < 2:
+            raise InputError("hidden must be at least 2, since the two directions share it")
         with self.init_scope():
             self.ahead = LSTM(inputs, hidden - hidden // 2, rng)
             self.back = LSTM(inputs, hidden // 2, rng, backwards=True)
 
     def forward(self, x: Any, steps: Sequences) -> functions.States:
-        return functions.States(
-            *map(chainer.functions.concat, zip(self.ahead(x, steps), self.back(x, steps), strict=True))
-        )
+        return functions.States(*map(chainer.functions.concat, self._both(x, steps)))
+
+    def every_h(self, x: Any, steps: Sequences) -> chainer.Variable:
+        return chainer.functions.concat(self._both(x, steps)[0])
+
+    def last_h(self, x: Any, steps: Sequences) -> chainer.Variable:
+        return chainer.functions.concat(self._both(x, steps)[2])
+
+    def _both(self, x: Any, steps: Sequences) -> list[tuple[chainer.Variable, ...]]:
+        return list(zip(self.ahead(x, steps), self.back(x, steps), strict=True))

@@ -15,6 +15,7 @@ from chainer_nlp.text.batches import runs_of_tokens
 from chainer_nlp.text.reader import as_lines, nonblank_lines
 from chainer_nlp.text.sequences import Sequences
 from chainer_nlp.text.vocabulary import END, START, UNKNOWN, Vocabulary
+from chainer_nlp.training.model import NeuralModel
 from chainer_nlp.training.settings import Settings
 
 _SCORED_AT_ONCE = 8192  # tokens
@@ -31,14 +32,13 @@ def _sample(logits: np.ndarray, temperature: float, top_k: int | None, rng: np.r
     return int(running_sums.searchsorted(rng.random() * running_sums[-1], "right"))
 
 
-class LanguageModel:
+class LanguageModel(NeuralModel):
     """Sentences are strings of space-separated words, or lists of words. Each ends with an implied `</s>`."""
 
     def __init__(self, vocabulary: Vocabulary, network: Any, settings: Settings | None = None) -> None:
         """`network` is a Chain with its `settings`, or a `KneserNey`, which has none."""
-        self.vocabulary, self.network, self.settings = vocabulary, network, settings
-        self.history: list[dict[str, float]] = []
-        self.weights_changed()
+        self.vocabulary = vocabulary
+        self.hold(network, settings)
 
     @classmethod
     def untrained(cls, vocabulary: Vocabulary, settings: Settings) -> Self:
@@ -52,12 +52,14 @@ class LanguageModel:
         return cls(vocabulary, LSTMLM(size, s.embed[0], s.hidden, s.layers, s.tie, s.seed), s)
 
     def weights_changed(self) -> None:
-        """Call this after changing `network`, of whose weights scoring keeps a copy."""
-        self._packed: Any = contextlib.nullcontext()
+        self._packed = contextlib.nullcontext()
         if self.settings is not None:
-            from chainer_nlp.kernels.panels import PackedWeights
+            super().weights_changed()
 
-            self._packed = PackedWeights()
+    def to_device(self, device: str) -> Self:
+        if self.settings is None and device != "cpu":
+            raise InputError(f"cannot use {device}: an n-gram model has no network, and runs on the CPU only")
+        return self if self.settings is None else super().to_device(device)
 
     def encode(self, lines: list[str]) -> Sequences:
         return self.vocabulary.encode(lines).followed_by(END)

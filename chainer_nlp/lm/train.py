@@ -11,6 +11,7 @@ from chainer_nlp.lm.tasks import RunningText, SeparateSentences
 from chainer_nlp.store.model_file import PathLike, check_destination
 from chainer_nlp.text.reader import nonblank_lines
 from chainer_nlp.text.vocabulary import END, Vocabulary
+from chainer_nlp.training.ranks import ranks
 from chainer_nlp.training.run import Run
 
 log = logging.getLogger(__name__)
@@ -62,10 +63,13 @@ def train_language_model(
     `arch="ngram"` takes only `order` and `vocab`. `on_epoch(model, figures)` is called as each epoch ends.
     """
     if settings.get("arch") == "ngram":
+        ranks.require_alone("counting n-grams")
+        if resume or device != "cpu":
+            raise InputError("n-grams are counted in one go on the CPU; --resume and --device are for lstm and rnn")
         return _count_ngrams(sentences, path, dev, **settings)
     from chainer_nlp.training.loop import fit
 
-    run = Run("lm", ARCHITECTURES, settings, path, resume, force)
+    run = Run("lm", ARCHITECTURES, settings, path, resume, force, device)
     if run.settings.arch == "rnn" and "embed" in settings and run.settings.embed[0] != run.settings.hidden:
         raise InputError("the rnn's word table is as wide as its hidden layer; set hidden, not embed")
     lines = nonblank_lines(sentences, "sentences")
@@ -78,7 +82,7 @@ def train_language_model(
     log.info("Training on %d sentences, with a vocabulary of %d.", len(lines), len(model.vocabulary))
     task = (RunningText if chosen.bptt else SeparateSentences)(model, lines, dev_lines)
     del lines
-    fit(task, run, device, on_epoch)
+    fit(task, run, on_epoch)
     return task.model
 
 

@@ -1,6 +1,4 @@
-"""Translation scores, by sacreBLEU."""
-
-import sacrebleu
+"""Translation scores, by sacreBLEU, which is imported only when there is something to score."""
 
 from chainer_nlp.text.tokenizers import choose_tokenizer
 
@@ -11,8 +9,12 @@ def bleu_tokenizer(references: list[str]) -> str:
 
 
 def bleu(outputs: list[str], references: list[str], tokenize: str) -> float:
+    import sacrebleu
+
     return sacrebleu.BLEU(tokenize=tokenize, force=True).corpus_score(outputs, [references]).score
 
 
 def chrf(outputs: list[str], references: list[str]) -> float:
+    import sacrebleu
+
     return sacrebleu.CHRF().corpus_score(outputs, [references]).score

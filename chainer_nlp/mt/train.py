@@ -73,10 +73,10 @@ def train_translator(
     `settings` are fields of `training.settings.Settings`, named like the command's options.
     `on_epoch(translator, figures)` is called as each epoch ends.
     """
-    run = Run("mt", ARCHITECTURES, settings, path, resume, force)
+    run = Run("mt", ARCHITECTURES, settings, path, resume, force, device)
     task = TranslationTask(_complete_pairs(sources, targets), dev and _complete_pairs(*dev), run)
     warnings, task.model.warnings = task.model.warnings, set()  # of no use about a half-trained model
-    fit(task, run, device, on_epoch)
+    fit(task, run, on_epoch)
     task.model.warnings = warnings
     return task.model
 

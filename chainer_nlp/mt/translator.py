@@ -12,17 +12,18 @@ import numpy as np
 
 from chainer_nlp.errors import InputError
 from chainer_nlp.kernels.backend import to_host
-from chainer_nlp.kernels.panels import PackedWeights
 from chainer_nlp.links.weights import set_weights, weights_of
 from chainer_nlp.mt.attention import AttentionModel
 from chainer_nlp.mt.beam_search import Hypothesis, beam_search
 from chainer_nlp.mt.encoder_decoder import Decoder, EncoderDecoder
+from chainer_nlp.mt.measures import bleu, bleu_tokenizer, chrf
 from chainer_nlp.store.model_file import PathLike, StoredModel, write_model
 from chainer_nlp.text.batches import runs_of_tokens
 from chainer_nlp.text.reader import as_lines, parallel_lines
 from chainer_nlp.text.sequences import Sequences
 from chainer_nlp.text.tokenizers import tokenizer_for
 from chainer_nlp.text.vocabulary import END, SYMBOLS, UNKNOWN, Vocabulary
+from chainer_nlp.training.model import NeuralModel
 from chainer_nlp.training.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -40,26 +41,21 @@ class TooLongError(InputError):
         super().__init__(f"sentence {sentence}: {self.cause}")
 
 
-class Translator:
+class Translator(NeuralModel):
     """Sentences are strings in the form of the training text, or lists of words."""
 
     def __init__(self, source: Vocabulary, target: Vocabulary, settings: Settings, length_ratio: float = 1) -> None:
-        self.source, self.target, self.settings, self.length_ratio = source, target, settings, float(length_ratio)
+        self.source, self.target, self.length_ratio = source, target, float(length_ratio)
         vocab, s = (len(source), len(target)), settings
         if s.arch == "encdec":
-            self.network: Any = EncoderDecoder(*vocab, *s.embed, s.hidden, s.seed)
-        elif s.hidden < 2:
-            raise InputError("hidden must be at least 2, since the encoder's two directions share it")
+            self.hold(EncoderDecoder(*vocab, *s.embed, s.hidden, s.seed), s)
         else:
-            self.network = AttentionModel(vocab, s.embed, s.hidden, s.layers, s.tie, s.seed)
-        self.history: list[dict[str, float]] = []
+            self.hold(AttentionModel(vocab, s.embed, s.hidden, s.layers, s.tie, s.seed), s)
         self.warnings = {"unknown", "limit"}  # each is given at most once
-        self.weights_changed()
 
     def weights_changed(self) -> None:
-        """Call this after changing `network`, of whose weights decoding keeps a copy."""
+        super().weights_changed()
         self._decoder: Decoder | None = None
-        self._packed = PackedWeights()
 
     def translate(
         self,
@@ -113,8 +109,6 @@ class Translator:
 
     def evaluate(self, sources: Iterable[Any], references: Iterable[Any], **options: Any) -> dict[str, Any]:
         """sacreBLEU's corpus `bleu` and `chrf`, each from 0 to 100. The `options` are those of `translate`."""
-        from chainer_nlp.mt.measures import bleu, bleu_tokenizer, chrf
-
         sources, references = parallel_lines(sources, references)
         outputs, tokenize = self.translate(sources, **options), bleu_tokenizer(references)
         scores = {"bleu": bleu(outputs, references, tokenize), "chrf": chrf(outputs, references)}

@@ -71,6 +71,12 @@ def blaming(path: PathLike) -> Iterator[None]:
         raise InputError(f"{path}: not a chainer_nlp model, or a damaged one ({cause})") from error
 
 
+def require(condition: Any) -> None:
+    """For checks on a model's contents, inside `blaming`."""
+    if not condition:
+        raise InputError("its tables do not fit together")
+
+
 def check_destination(path: PathLike) -> None:
     """Refuse a place that cannot be written, or that holds anything but a model or an empty file."""
     path = Path(path)

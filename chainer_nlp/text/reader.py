@@ -7,8 +7,8 @@ import os
 import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from typing import IO, Any
+from dataclasses import dataclass, replace
+from typing import IO, Any, Self
 
 from chainer_nlp.errors import InputError
 
@@ -26,6 +26,9 @@ class TextFile:
     @property
     def name(self) -> str:
         return "standard input" if self.path in (None, "-") else str(self.path)
+
+    def keeping_bytes(self) -> Self:
+        return replace(self, keep_bytes=True)
 
     def __iter__(self) -> Iterator[str]:
         for block in self.blocks():

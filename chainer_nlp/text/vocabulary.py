@@ -48,13 +48,15 @@ class Vocabulary:
         ignores_spaces = self.tokenizer.name == "char" and " " not in self._ids
         return self.tokenizer.split("".join(line.split()) if ignores_spaces else line)
 
+    def ids_of(self, words: Iterable[str]) -> np.ndarray:
+        return np.fromiter(map(self._ids.get, words, itertools.repeat(UNKNOWN)), np.int32)
+
     def encode(self, lines: Sequence[str]) -> Sequences:
         split, ids, lengths = str.split if self.tokenizer.name == "space" else self.split, [], list[int]()
         for first in range(0, max(len(lines), 1), _LINES_AT_ONCE):
             rows = list(map(split, lines[first : first + _LINES_AT_ONCE]))
             lengths += map(len, rows)
-            words = itertools.chain.from_iterable(rows)
-            ids.append(np.fromiter(map(self._ids.get, words, itertools.repeat(UNKNOWN)), np.int32))
+            ids.append(self.ids_of(itertools.chain.from_iterable(rows)))
         return Sequences(np.concatenate(ids), starts_from(lengths))
 
     def tokens(self, ids: Any) -> list[str]:

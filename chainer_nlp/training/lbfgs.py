@@ -43,7 +43,7 @@ def _still_to_gain(bests: list[float]) -> float:
 
 
 class LBFGS:
-    """Minimises `f(x) + l2 |x|^2 / 2 + l1 |x|_1` from x = 0. `f(x, g)` returns f, and adds its gradient to g."""
+    """Minimises `f(x) + l2 |x|^2 / 2 + l1 |x|_1` from 0 or `start`. `f(x, g)` returns f and adds its gradient to g."""
 
     def __init__(
         self,
@@ -62,10 +62,10 @@ class LBFGS:
         self.products = np.zeros((2 * depth, 2 * depth))  # [row, y's row]
         self.with_p = np.zeros(2 * depth + 1)
 
-    def run(self, tolerance: float, limit: int, report: Callable[[Evaluation], None]) -> np.ndarray:
+    def run(self, tolerance: float, limit: int, report: Callable[[Evaluation], None], start: Any = None) -> np.ndarray:
         """Return the best point that was evaluated."""
         previous, calm, bests = math.inf, 0, [math.inf]
-        for number, (objective, point) in enumerate(self._evaluations()):
+        for number, (objective, point) in enumerate(self._evaluations(start)):
             change = abs(previous - objective) / previous if 0 < previous < math.inf else 1.0
             report(Evaluation(number, objective, change, point))
             previous, calm = objective, calm + 1 if change < tolerance else 0
@@ -74,9 +74,13 @@ class LBFGS:
                 break
         return self.x
 
-    def _evaluations(self) -> Iterator[tuple[float, np.ndarray]]:
+    def _evaluations(self, start: Any) -> Iterator[tuple[float, np.ndarray]]:
         """Each objective and its point. By the time that it is yielded, a point that is accepted is `self.x`."""
-        best, squares = self.f(self.history[0], self.history[1]), 0.0
+        squares = magnitudes = 0.0
+        if start is not None:
+            self.x[:] = start  # and the direction is 0
+            squares, magnitudes, _ = quasi_newton.step(self.history, 0, self.x, self.g, 0, self.l1, self.l2)
+        best = self.f(self.history[0], self.history[1]) + self.l2 * squares / 2 + self.l1 * magnitudes
         self._accept(0)
         if not math.isfinite(best + self.with_p[-1]):
             raise InputError("the objective or its gradient is not finite; scale the real values down")

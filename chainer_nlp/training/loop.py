@@ -16,9 +16,9 @@ from chainer_nlp.functions import Noise
 from chainer_nlp.kernels.backend import to_host
 from chainer_nlp.links.weights import set_weights, weights_of
 from chainer_nlp.store.model_file import blaming
-from chainer_nlp.training.devices import find_device
 from chainer_nlp.training.optimizer import FusedOptimizer
 from chainer_nlp.training.progress import progress_bar
+from chainer_nlp.training.ranks import ranks
 from chainer_nlp.training.run import Run
 from chainer_nlp.training.task import EpochCallback, Task
 
@@ -28,9 +28,9 @@ CHECKPOINT_SECONDS = 120  # within an epoch; there is also a checkpoint after ea
 _STEPS_FOR_ESTIMATE = 20
 
 
-def fit(task: Task, run: Run, device: str = "cpu", on_epoch: EpochCallback | None = None) -> None:
+def fit(task: Task, run: Run, on_epoch: EpochCallback | None = None) -> None:
     """Train `task.model` from wherever `run` stands, and save it."""
-    task.model.network.to_device(find_device(device))
+    task.model.to_device(run.device)
     updater = _Updater(task, run, on_epoch)
     trainer = chainer.training.Trainer(updater, lambda _: updater.is_done(), out=".")
 
@@ -40,8 +40,7 @@ def fit(task: Task, run: Run, device: str = "cpu", on_epoch: EpochCallback | Non
     with _interrupts_deferred() as interrupted, np.errstate(all="ignore"), chainer.using_config("type_check", False):
         extend(updater.estimate_time, when=lambda: len(updater.step_times) == _STEPS_FOR_ESTIMATE)
         extend(updater.end_epoch, when=lambda: run.position.batch == len(updater.batches))
-        extend(updater.save, when=lambda: time.monotonic() > updater.saved_at + CHECKPOINT_SECONDS)
-        extend(updater.stop, when=interrupted.is_set)
+        trainer.extend(lambda _: updater.save_or_stop(interrupted.is_set()), name="save_or_stop")
         try:
             updater.save()
             trainer.run(show_loop_exception_msg=False)
@@ -70,6 +69,10 @@ class _Updater(chainer.training.Updater):
         self.batches: list[np.ndarray] = []
         self.step_times: list[float] = []
         self.bar: Any = None
+        self.exchanged_at = ranks.seconds, run.position.steps
+        if ranks.size > 1:
+            shares = ", ".join(str(len(part)) for part in np.array_split(range(self.settings.batch_size), ranks.size))
+            log.info("%d ranks; their shares of each batch are %s.", ranks.size, shares)
         self.saved_at = self.began_at = time.monotonic()
 
     @property
@@ -95,8 +98,7 @@ class _Updater(chainer.training.Updater):
             self.began_at = time.monotonic()
         batch, start = self.batches[position.batch], time.monotonic()
         self.optimizer.lr = settings.rate_at(position.steps, len(self.batches) * settings.epochs)
-        noise = Noise(settings.dropout, settings.seed, position.steps, batch)
-        position.loss += self.optimizer.update(self.task.loss, batch, noise, divisor=len(batch))
+        position.loss += self.optimizer.update(self._loss, ranks.share(batch), divisor=len(batch))
         self.task.model.weights_changed()
         position.words += self.task.words(batch)
         position.steps += 1
@@ -104,6 +106,10 @@ class _Updater(chainer.training.Updater):
         self.bar.update()
         if len(self.step_times) <= _STEPS_FOR_ESTIMATE:
             self.step_times.append(time.monotonic() - start)
+
+    def _loss(self, share: np.ndarray) -> Any:
+        noise = Noise(self.settings.dropout, self.settings.seed, self.position.steps, share)
+        return self.task.loss(share, noise) if len(share) else None
 
     def estimate_time(self) -> None:
         steps = len(self.batches) * self.settings.epochs - self.position.steps
@@ -115,7 +121,7 @@ class _Updater(chainer.training.Updater):
         position, seconds = self.position, time.monotonic() - self.began_at
         self.bar.close()
         self._check_weights()
-        on_dev = self.task.dev_figures()
+        on_dev = ranks.from_first(self.task.dev_figures)
         figures = {"loss": position.loss / position.words, **on_dev}
         position.epoch, position.batch, position.loss, position.words = position.epoch + 1, 0, 0.0, 0
         self.batches, self.task.carried = [], []
@@ -124,17 +130,36 @@ class _Updater(chainer.training.Updater):
             self.best = {name: array.copy() for name, array in weights_of(self.network).items()}
         self.save()
         shown = "  ".join(f"{name.replace('_', ' ')} {value:.3f}" for name, value in figures.items())
-        log.info("epoch %d/%d  %s  %.1f s", position.epoch, self.settings.epochs, shown, seconds)
-        if self.on_epoch is not None:
+        log.info(
+            "epoch %d/%d  %s  %.1f s%s", position.epoch, self.settings.epochs, shown, seconds, self._exchange_cost()
+        )
+        if self.on_epoch is not None and ranks.rank == 0:
             self.on_epoch(self.task.model, self.history[-1])
+
+    def _exchange_cost(self) -> str:
+        (seconds, steps), self.exchanged_at = self.exchanged_at, (ranks.seconds, self.position.steps)
+        cost = 1000 * (ranks.seconds - seconds) / max(1, self.position.steps - steps)
+        return f"  communication {cost:.2f} ms a step" if ranks.size > 1 else ""
+
+    def save_or_stop(self, interrupted: bool) -> None:
+        """Each rank has a clock and signals of its own, so they vote."""
+        is_due, must_stop = ranks.sum(
+            np.array([time.monotonic() > self.saved_at + CHECKPOINT_SECONDS, interrupted], int)
+        )
+        if is_due or must_stop:
+            self.save()
+        if must_stop:
+            path = self.run.checkpoint
+            raise KeyboardInterrupt(f"the run is saved in {path}; pass --resume to go on" if path else "")
 
     def save(self) -> None:
         if self.run.checkpoint is not None:
             self._check_weights()
+            carried = zip(*filter(None, ranks.gather(list(map(to_host, self.task.carried)))), strict=True)
             groups = {
                 "optimizer": self.optimizer.state,
                 "best": self.best,
-                "carried": dict(enumerate(self.task.carried)),
+                "carried": dict(enumerate(map(np.concatenate, carried))),
             }
             state = {f"{group}/{name}": to_host(x) for group, arrays in groups.items() for name, x in arrays.items()}
             self.run.save_checkpoint(self.task.model.stored(), state)
@@ -145,15 +170,10 @@ class _Updater(chainer.training.Updater):
             return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
 
         self.optimizer.t, self.best, xp = self.position.steps, group("best/"), self.network.xp
-        self.task.carried = [xp.asarray(array) for array in group("carried/").values()]
+        self.task.carried = [xp.asarray(ranks.share(array)) for array in group("carried/").values()]
         with blaming(str(self.run.checkpoint)):
             for name, state in self.optimizer.state.items():
                 state[...] = xp.asarray(arrays[f"optimizer/{name}"])
-
-    def stop(self) -> None:
-        self.save()
-        path = self.run.checkpoint
-        raise KeyboardInterrupt(f"the run is saved in {path}; pass --resume to go on" if path else "")
 
     def finalize(self) -> None:
         if self.bar is not None:

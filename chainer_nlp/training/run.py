@@ -17,6 +17,7 @@ from chainer_nlp.store.model_file import (
     read_model,
     write_model,
 )
+from chainer_nlp.training.ranks import ranks
 from chainer_nlp.training.settings import Settings, choose_settings
 
 _FEWEST_EPOCHS, _MOST_EPOCHS = 6, 60
@@ -39,7 +40,10 @@ def checkpoint_of(path: PathLike) -> Path:
 
 
 class Run:
-    """Opened before any data is read, so that a bad destination or setting costs no time."""
+    """Opened before any data is read, so that a bad destination, setting or device costs no time.
+
+    Only rank 0 touches the files.
+    """
 
     def __init__(
         self,
@@ -49,26 +53,34 @@ class Run:
         path: PathLike | None = None,
         resume: bool = False,
         force: bool = False,
+        device: str = "cpu",
     ) -> None:
-        self.path = path
+        self.path, self.device = path, device
         self.checkpoint = None if path is None else checkpoint_of(path)
         self.position = Position()
         self.resumed: StoredModel | None = None
-        if path is not None:
+        if path is not None and ranks.rank == 0:
             check_destination(path)
             check_destination(checkpoint_of(path))
         if resume:
             self.settings = self._resume(task, architectures, options)
         else:
             self.settings = choose_settings(architectures, options)
-            if not force:
+            if not force and ranks.rank == 0:
                 self._protect_unfinished_run()
+        if device != "cpu":
+            from chainer_nlp.training.devices import find_device
+
+            find_device(device)
 
     def _resume(self, task: str, architectures: Mapping[str, Any], options: Mapping[str, Any]) -> Settings:
-        if self.checkpoint is None or not self.checkpoint.exists():
-            raise InputError(f"{self.checkpoint or 'no path'}: there is no unfinished run to resume")
-        self.resumed = read_model(self.checkpoint, task)
-        with blaming(self.checkpoint):
+        def read() -> StoredModel:
+            if self.checkpoint is None or not self.checkpoint.exists():
+                raise InputError(f"{self.checkpoint or 'no path'}: there is no unfinished run to resume")
+            return read_model(self.checkpoint, task)
+
+        self.resumed = ranks.from_first(read)
+        with blaming(str(self.checkpoint)):
             self.position = Position(**self.resumed.header["position"])
             saved = Settings(**self.resumed.header["settings"])
         choose_settings(architectures, {"arch": saved.arch, **options})  # refuses what a new run would
@@ -95,6 +107,7 @@ class Run:
                 total.update(f"{' '.join(line.split())}\n".encode(errors="surrogatepass"))
             total.update(b"\0")
         digest = total.hexdigest()
+        ranks.check_alike(f"{digest} {self.settings}")
         if self.resumed is not None and digest != self.position.data:
             raise InputError(
                 f"{self.checkpoint}: the data has changed since this run began; "
@@ -119,11 +132,11 @@ class Run:
         return model
 
     def save_checkpoint(self, model: StoredModel, state: Mapping[str, np.ndarray]) -> None:
-        if self.checkpoint is not None:
+        if self.checkpoint is not None and ranks.rank == 0:
             header = {**model.header, "position": dataclasses.asdict(self.position)}
             write_model(self.checkpoint, StoredModel(model.task, header, {**model.arrays, **state}))
 
     def finish(self, model: StoredModel) -> None:
-        if self.path is not None:
+        if self.path is not None and ranks.rank == 0:
             write_model(self.path, model)
             checkpoint_of(self.path).unlink(missing_ok=True)

@@ -21,6 +21,8 @@ _WHOLE_NUMBERS = {
     "patience": (0, 1_000_000),
     "batch_size": (1, 1_000_000),
     "bptt": (0, 10_000),
+    "order": (1, 64),
+    "context": (1, 100),
     "seed": (0, 2**63),
 }
 _SHARES = "dropout", "label_smoothing", "warmup", "weight_decay"
@@ -44,6 +46,8 @@ class Settings:
     dropout: float = 0
     label_smoothing: float = 0
     bptt: int = 0  # words of running text a step; 0: separate sentences
+    order: int = 1  # of a CRF layer
+    context: int = 3  # characters on each side of a gap
     schedule: str = "constant"
     warmup: float = 0  # the share of all steps over which the rate rises from zero
     weight_decay: float = 0

@@ -11,8 +11,8 @@ EpochCallback: TypeAlias = Callable[[Any, Figures], None]
 
 
 class Task(abc.ABC):
-    model: Any  # the object that users load: `network`, `settings`, `history`, `stored()` and `weights_changed()`
-    carried: list[Any]  # arrays that one batch hands to the next within an epoch, which a checkpoint must hold
+    model: Any  # a `NeuralModel` that has `stored()`
+    carried: list[Any]  # arrays that one batch hands to the next within an epoch, with a row for each sequence
 
     def __init__(self, model: Any) -> None:
         self.model, self.carried = model, []

@@ -90,7 +90,7 @@ def test_keys_may_lack_labels_or_hold_new_ones_but_need_the_columns_read(train, 
     write("key", "the\tD\tB\n猫\tN\tnew\n")
     assert tag("model key result").out.endswith("label precision:0.5\n")
     write("key", "the\n")
-    assert tag("model key result").refused("key:1", "templates read column 1")
+    assert tag("model key result").refused("key:1", "reads column 1")
 
 
 def test_the_probability_line_follows_m_unless_p_decides(train, result_for):
@@ -128,7 +128,7 @@ def test_other_encodings_pass_through_or_convert_and_mismatches_are_refused(trai
         ({"template": "%y[0]\n%x[0,0]"}, ["template:2", "must end in %y[0]"]),
         ({"template": "%x[0;0]%y[0]"}, ["template:1", "malformed"]),
         ({"template": "%x[0,2]%y[0]"}, ["template:1", "only columns 0 to 1"]),
-        ({"template": "U00:%x[0,0]\nB"}, ["template:1", "CRF++"]),
+        ({"template": "%y[0]\nU00:%x[0,0]"}, ["template:2", "CRF++"]),
         ({"template": "%y[-40]%y[0]"}, ["template:1", "too large", "-f"]),
         ({"options": "-p 0"}, ["-p", "at least 1"]),
         ({"options": "-c 0"}, ["-c must be"]),
@@ -201,7 +201,7 @@ def test_when_iterations_run_out_the_saved_weights_are_ones_that_were_evaluated(
     chances = [{tuple(path): p for path, p in ranked} for ranked in tagger.nbest(sentences, 27)]
     loss = -sum(np.log(found[tuple(row[-1] for row in rows)]) for found, rows in zip(chances, sentences, strict=True))
     assert done.out.count("iter:") == limit
-    assert loss + (tagger.w**2).sum() / 2 == pytest.approx(objective(done), abs=1e-5)
+    assert loss + (tagger.model.w**2).sum() / 2 == pytest.approx(objective(done), abs=1e-5)
 
 
 def test_running_to_the_very_optimum_on_disk_succeeds_and_leaves_no_files(train, monkeypatch):

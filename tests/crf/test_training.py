@@ -8,8 +8,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import chainer_nlp
-from chainer_nlp.crf.columns import Columns
-from chainer_nlp.crf.observations import Cells
 from chainer_nlp.crf.template_link import Example, TemplateCRF
 from chainer_nlp.crf.templates import parse_templates
 from chainer_nlp.store.scratch import Scratch
@@ -125,14 +123,11 @@ def test_online_training_matches_a_direct_transcription(algorithm, threshold):
 
 def test_the_template_model_is_an_ordinary_link_with_a_correct_gradient():
     sentences, labels = random_corpus(0, real=True)
-    tagger, table = (
-        chainer_nlp.train_tagger(sentences, labels, TEMPLATES[2:7]),
-        Columns.from_sentences(sentences, labels),
-    )
-    cells = Cells(tagger.items.cells_of(table, [0, 1]), table.width, table.starts)
-    (block,) = tagger.observations.blocks(cells, 10_000, tagger.w.dtype)
-    example = Example(block, np.array([LABELS.index(y) for row in labels for y in row]), tagger.observations, Scratch())
-    link = TemplateCRF(tagger.observations, tagger.features, tagger.w * 2, Scratch())
+    tagger = chainer_nlp.train_tagger(sentences, labels, TEMPLATES[2:7])
+    model, cells = tagger.model, tagger.cells(tagger.table_of(sentences))
+    (block,) = model.observations.blocks(cells, 10_000, model.w.dtype)
+    example = Example(block, np.array([LABELS.index(y) for row in labels for y in row]), model.observations, Scratch())
+    link = TemplateCRF(model.observations, model.features, model.w * 2, Scratch())
     chainer.gradient_check.check_backward(lambda: link(example), (), np.array(0.7), link.w, eps=1e-6, atol=1e-6)
 
 

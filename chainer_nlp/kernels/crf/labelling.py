@@ -1,10 +1,11 @@
-"""The score of one given labelling of each sentence, and its gradient. This is array code on any device."""
+"""The score of each sentence's given labels, and its gradient. This is array code on any device."""
 
 import numpy as np
 
 from chainer_nlp.kernels.backend import Array, array_module
+from chainer_nlp.kernels.crf.constraints import FREE, excluded, forbidding
 from chainer_nlp.kernels.crf.lattice import Chain, Offsets
-from chainer_nlp.kernels.crf.partition import Tables
+from chainer_nlp.kernels.crf.partition import Tables, log_partition
 
 
 def label_tuples(labels: np.ndarray, offsets: Offsets, label_count: int) -> np.ndarray:
@@ -30,21 +31,36 @@ class Labelling:
             else:
                 self.picked.append((2, sentences[acting], acting * chain.local_width + entries))
 
-    def scores(self, tables: Tables) -> Array:
-        """(B,), summed in float64."""
+    def scores(self, tables: Tables, weights: Array = None, gradients: Tables | None = None) -> Array:
+        """(B,), summed in float64. The gradient of their weighted sum is added to `gradients`, if there are any."""
         xp = array_module(tables.scores)
         total = xp.zeros(len(self.starts) - 1)
-        for table, sentences, entries in self.picked:
-            if len(entries):
-                total += xp.bincount(xp.asarray(sentences), tables[table].take(xp.asarray(entries)), len(total))
+        for table, *places in self.picked:
+            if not len(places[0]):
+                continue
+            sentences, entries = map(xp.asarray, places)
+            total += xp.bincount(sentences, tables[table].take(entries), len(total))
+            if gradients is not None:
+                flat, amounts = gradients[table].reshape(-1), weights.take(sentences)
+                if table == 1:  # each entry recurs often, so sum in float64
+                    flat += xp.bincount(entries, amounts, len(flat))
+                else:
+                    xp.add.at(flat, entries, amounts.astype(flat.dtype))
         return total
 
-    def add_gradient(self, weights: Array, gradients: Tables) -> None:
-        """Add the gradient of the weighted sum of `scores`."""
-        xp = array_module(weights)
-        for table, sentences, entries in self.picked:
-            flat, amounts = gradients[table].reshape(-1), weights.take(xp.asarray(sentences))
-            if table != 1:
-                xp.add.at(flat, xp.asarray(entries), amounts.astype(flat.dtype))
-            elif len(entries):  # each entry recurs often, so sum in float64
-                flat += xp.bincount(xp.asarray(entries), amounts, len(flat))
+
+class PartialLabelling:
+    """Where some labels are FREE, the score is ln sum exp(score(y)) over the y that agree with the others."""
+
+    def __init__(self, chain: Chain, labels: np.ndarray, starts: np.ndarray) -> None:
+        self.chain, self.starts, self.forbidden = chain, starts, excluded(labels, np.arange(chain.labels))
+
+    def scores(self, tables: Tables, weights: Array = None, gradients: Tables | None = None) -> Array:
+        total, own = log_partition(forbidding(tables, self.forbidden), self.chain, self.starts, weights)
+        for gradient, part in zip(gradients or (), own or (), strict=True):
+            gradient += part
+        return total
+
+
+def labelling_for(chain: Chain, labels: np.ndarray, starts: np.ndarray) -> Labelling | PartialLabelling:
+    return (PartialLabelling if (labels == FREE).any() else Labelling)(chain, labels, starts)

@@ -25,6 +25,7 @@ from chainer_nlp.kernels.simd import VECTOR_BYTES, copy_row
 
 Offsets: TypeAlias = tuple[int, ...]
 
+MAX_ORDER = 64
 MAX_EDGES = 1 << 27  # with their padding, in the tables for all of the first positions
 IMPOSSIBLE = -1e30  # stands for minus infinity, whose differences would be NaN
 
@@ -51,7 +52,7 @@ class Chain:
                 raise InputError(f"label offsets must rise and end at 0, unlike {offsets}")
         self.order = max([1, *(-offsets[0] for offsets in self.factors)])
         padded = self.padded(np.dtype(np.float32))
-        if (self.order + 1) * labels ** min(self.order, 64) * padded > MAX_EDGES or self.order > 64:
+        if (self.order + 1) * labels ** min(self.order, MAX_ORDER) * padded > MAX_EDGES or self.order > MAX_ORDER:
             limit = f"(order + 1) * labels^(order + 1) must stay under about {MAX_EDGES:,}"
             raise InputError(f"order {self.order} with {labels} labels is too large; {limit}")
         self.runs = labels ** (self.order - 1)

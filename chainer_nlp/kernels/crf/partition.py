@@ -1,5 +1,6 @@
 """ln Z = ln sum_y exp(score(y)) for each sentence, and its gradient, which is the marginals."""
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -39,7 +40,9 @@ def _plain_log_partition(
     xp, L, M = array_module(tables.scores), chain.labels, chain.runs
     scores, shared, local = (xp.maximum(table.astype(np.float64), IMPOSSIBLE) for table in tables)
     picks, lengths = xp.asarray(chain.picks), np.diff(starts)
-    steps = [(s := np.flatnonzero(lengths > t), starts[s] + t) for t in range(lengths.max())]
+    times, running = np.nonzero(np.arange(lengths.max())[:, None] < lengths)
+    places, cuts = xp.asarray(np.stack([running, starts[running] + times])), [0, *np.bincount(times).cumsum().tolist()]
+    steps = [(t, places[0, low:high], places[1, low:high]) for t, (low, high) in enumerate(itertools.pairwise(cuts))]
 
     def paths(t: int, alpha: Array, rows: Array) -> Array:
         """(sentences, m, a, y): everything up to and including each edge."""
@@ -51,8 +54,7 @@ def _plain_log_partition(
 
     alpha, earlier = xp.full((len(lengths), M * L), IMPOSSIBLE), xp.empty((len(scores), M * L))
     alpha[:, 0] = 0
-    for t, step in enumerate(steps):
-        s, rows = map(xp.asarray, step)
+    for t, s, rows in steps:
         earlier[rows] = alpha[s]
         alpha[s] = _log_sum_exp(paths(t, alpha[s], rows), 2).reshape(len(s), -1)
     log_z = _log_sum_exp(alpha, 1)
@@ -61,8 +63,7 @@ def _plain_log_partition(
 
     gamma, counts = xp.exp(alpha - log_z[:, None]) * weights[:, None], xp.zeros((chain.order + 1, M, L, L))
     d_scores, d_local = xp.zeros_like(scores), xp.zeros_like(local)
-    for t, step in reversed(list(enumerate(steps))):
-        s, rows = map(xp.asarray, step)
+    for t, s, rows in reversed(steps):
         total = paths(t, earlier[rows], rows)
         flows = gamma[s].reshape(-1, M, 1, L) * xp.exp(total - _log_sum_exp(total, 2)[:, :, None])
         gamma[s], d_scores[rows] = flows.sum(axis=3).swapaxes(1, 2).reshape(len(s), -1), flows.sum(axis=(1, 2))

@@ -1,0 +1,1 @@
+"""CRF++: its templates, its text models and its output."""

@@ -1,0 +1,107 @@
+"""Training and tagging as CRF++ does."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+
+from chainer_nlp.crf.checkpoint import Checkpoint
+from chainer_nlp.crf.columns import Columns
+from chainer_nlp.crf.crfpp import templates as crfpp
+from chainer_nlp.crf.fitting import fit_model
+from chainer_nlp.crf.items import Items
+from chainer_nlp.crf.labels import Labels
+from chainer_nlp.crf.logs import ErrorRates, Log
+from chainer_nlp.crf.observations import Cells
+from chainer_nlp.crf.options import Options
+from chainer_nlp.crf.template_tagger import TemplateTagger
+from chainer_nlp.crf.templates import Template, columns_read
+from chainer_nlp.crf.train import training_labels
+from chainer_nlp.errors import InputError
+from chainer_nlp.text.reader import TextFile
+from chainer_nlp.training.lbfgs import Evaluation
+
+
+def read_columns(file: TextFile) -> Columns:
+    return Columns.squeezed(file.name, file.keeping_bytes().texts())
+
+
+def tables_of(file: TextFile) -> Iterator[Columns]:
+    """Whole sentences as soon as they have arrived, since scripts keep CRF++ running behind a pipe."""
+    pending, lines = list[str](), 0
+    for text in itertools.chain(file.keeping_bytes().texts(), ["\n"]):
+        head, blank, tail = f"\n{text}".rpartition("\n\n")
+        if blank:
+            table = Columns.squeezed(file.name, texts := [*pending, (head + blank)[1:]], lines)
+            pending, lines = [], lines + sum(text.count("\n") for text in texts)
+            if len(table):
+                yield table
+        pending.append(tail if blank else text)
+
+
+class CrfppTagger(TemplateTagger):
+    """Its items are the expanded templates."""
+
+    kind = "crfpp"
+
+    def __init__(self, *arguments: Any, lines: Sequence[str]) -> None:
+        super().__init__(*arguments, lines=list(lines))
+        self.templates = crfpp.parse(lines, "template")
+        self.columns = columns_read(self.templates)
+
+    def cells(self, table: Columns) -> Cells:
+        table.check_reaches(self.columns)
+        sizes = np.diff(table.cells.starts).reshape(len(table), -1)[:, self.columns]
+        if (odd := (sizes != 1).any(axis=1)).any():
+            raise InputError(f"{table.where(int(odd.argmax()))}: CRF++ takes no empty cell, and none with a space")
+        return crfpp.expand(self.templates, table, self.items)
+
+    def read_key(self, file: TextFile) -> tuple[Columns, Labels | None]:
+        (table := read_columns(file)).check_shape()
+        return table, self.labels_in(table)
+
+    def labels_in(self, table: Columns) -> Labels | None:
+        """The last column, unless the templates read it."""
+        table.check_shape()
+        return table.whole_cells() if table.width - 1 > max(self.columns, default=-1) else None
+
+    def scaled(self, factor: float) -> Self:
+        model = replace(self.model, w=self.model.w.astype(np.float64) * factor)
+        return type(self)(self.labels, self.items, model, **self.extras)
+
+
+class CrfppLog(Log):
+    def data(self, sentences: int, tokens: int, labels: Sequence[str]) -> None:
+        self.say(f"Number of sentences: {sentences}")
+
+    def features(self, count: int, options: Options) -> None:
+        self.say(f"Number of features:  {count}\neta:                 {options.tolerance:.5f}")
+        self.say(f"C:                   {options.c:.5f}")
+
+    def evaluation(self, now: Evaluation, under_l1: bool, error_rates: ErrorRates) -> None:
+        (tokens, sentences), active = error_rates(), np.count_nonzero(now.point != 0) if under_l1 else len(now.point)
+        figures = f"terr={tokens:.5f} serr={sentences:.5f} act={active} obj={now.objective:.5f} diff={now.change:.5f}"
+        self.say(f"iter={now.number} {figures}")
+
+
+def learn(
+    templates: Sequence[Template],
+    table: Columns,
+    least: int,
+    options: Options,
+    log: Log,
+    unknown: str,
+    checkpoint: Checkpoint,
+) -> CrfppTagger:
+    """Observations that occur at `least` so often get a weight for every label, or pair of labels."""
+    labels, names = training_labels(table, templates, None, unknown), Items([], False)
+    cells, inner = crfpp.expand(templates, table, names, max(least, 1)), crfpp.inner_templates(templates)
+    has_transitions = crfpp.lone_transitions(templates) and len(table) - (len(table.starts) - 1) >= least
+    if not (names.names or has_transitions):
+        raise InputError(f"there is no feature to train: none occurs {least} times; lower -f")
+    inner = inner[:1] if crfpp.lone_transitions(templates) and not has_transitions else inner
+    del table
+    model = fit_model(inner, cells, labels, options, log, checkpoint)
+    return CrfppTagger(labels.names, names, model, lines=[template.text for template in templates])

@@ -1,0 +1,98 @@
+"""Taggers over a sparse model. They call the kernels directly, so that tagging need not import Chainer."""
+
+import abc
+from collections.abc import Iterator, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from chainer_nlp.crf.columns import Columns
+from chainer_nlp.crf.items import Items
+from chainer_nlp.crf.labels import Labels
+from chainer_nlp.crf.observations import Cells
+from chainer_nlp.crf.sparse_model import SparseModel
+from chainer_nlp.crf.tagger import Scored, Tagger
+from chainer_nlp.crf.templates import columns_read, parse_templates
+from chainer_nlp.errors import InputError
+from chainer_nlp.store.model_file import StoredModel
+from chainer_nlp.text.reader import TextFile
+
+
+class TemplateTagger(Tagger):
+    """A subclass turns its input into cells of `items`, with the help of `extras`, which JSON can hold."""
+
+    def __init__(
+        self, labels: Sequence[str], items: Items, model: SparseModel, states: Any = None, **extras: Any
+    ) -> None:
+        super().__init__(labels, states)
+        self.items, self.model, self.chain, self.extras = items, model, model.observations.chain, extras
+
+    @abc.abstractmethod
+    def cells(self, table: Any) -> Cells: ...
+
+    def scored(self, table: Any) -> Iterator[Scored]:
+        cells, templates = self.cells(table), self.model.observations.templates
+        if max(columns_read(templates), default=0) >= cells.width:
+            raise InputError("the model is damaged: its templates read a column that it does not make")
+        return self.model.scored(cells)
+
+    def weights(self) -> Iterator[tuple[float, str, list[str], list[str]]]:
+        """Each non-zero (weight, template, items, labels), strongest first. Padding shows as <B_0>, <E_0> and so on."""
+        w, observations, states = self.model.w, self.model.observations, self.states or self.labels
+        order, count = np.argsort(-np.abs(w), kind="stable")[: np.count_nonzero(w)], len(states)
+        for numbers in np.array_split(order, len(order) // 4096 + 1):
+            owners, tuples = self.model.meaning_of(numbers)
+            rows = w[numbers], observations.keys[owners], tuples
+            for weight, (number, *items), label_tuple in zip(*(row.tolist() for row in rows), strict=True):
+                template = observations.templates[number]
+                names = [
+                    self.items.names[i] if i >= 0 else f"<{'EB'[i % 2]}_{~i // 2}>"
+                    for i in items[: len(template.places)]
+                ]
+                labels = [states[label_tuple // count**k % count] for k in reversed(range(len(template.offsets)))]
+                yield weight, template.text, names, labels
+
+    def to_device(self, device: str) -> Self:
+        if device != "cpu":
+            raise InputError(f"cannot use {device}: this CRF has no network, and runs on the CPU only")
+        return self
+
+    def contents(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        header = {
+            "templates": [template.text for template in self.model.observations.templates],
+            "items": self.items.names,
+            "real_valued": self.items.real_valued,
+            "extras": self.extras,
+        }
+        return header, self.model.arrays()
+
+    @classmethod
+    def from_stored(cls, stored: StoredModel) -> Self:
+        header, items = stored.header, Items(stored.header["items"], bool(stored.header["real_valued"]))
+        templates, count = parse_templates(header["templates"], "template"), len(header["states"] or header["labels"])
+        model = SparseModel.from_arrays(stored.arrays, templates, count, len(items.names))
+        return cls(header["labels"], items, model, header["states"], **header["extras"])
+
+
+class PocketTagger(TemplateTagger):
+    """Pocket CRF's templates, over the cells of a column file."""
+
+    kind = "pocket"
+
+    def __init__(self, *arguments: Any, width: int, by_tabs: bool) -> None:
+        """`width` and `by_tabs` describe the training file, its labels included."""
+        self.width, self.by_tabs = int(width), bool(by_tabs)
+        super().__init__(*arguments, width=self.width, by_tabs=self.by_tabs)
+        self.columns = columns_read(self.model.observations.templates)
+
+    def cells(self, table: Columns) -> Cells:
+        table.check_reaches(self.columns)
+        return Cells(self.items.cells_of(table, self.columns), table.width, table.starts)
+
+    def read_key(self, file: TextFile) -> tuple[Columns, Labels | None]:
+        table = Columns.read(file.keeping_bytes())
+        if len(table) and not table.by_tabs and self.by_tabs and self.width == 2:
+            # Without tabs this may be one unlabelled column, whose spaces separate items.
+            is_labelled = table.width == 2 and not table.is_ragged and table.whole_cells().are_mostly(self.labels)
+            table = table if is_labelled or table.rows[:, 3].max() == 1 else table.cut_again(by_tabs=True)
+        return table, table.last_labels(self.labels, self.width, self.columns)

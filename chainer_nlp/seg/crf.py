@@ -1,0 +1,36 @@
+"""The character CRF: n-grams of the characters round each gap, and of their scripts."""
+
+import numpy as np
+
+from chainer_nlp.crf.items import Items
+from chainer_nlp.crf.observations import Cells
+from chainer_nlp.crf.template_tagger import TemplateTagger
+from chainer_nlp.crf.templates import Template, label_templates, named_template
+from chainer_nlp.seg.characters import Characters
+
+_COLUMNS = "character", "class"
+# Column, length and first rows. A label is about the gap between rows -1 and 0.
+_NGRAMS = [
+    ("character", 1, range(-3, 3)),
+    ("character", 2, range(-3, 2)),
+    ("character", 3, range(-3, 1)),
+    ("class", 2, range(-1, 0)),
+    ("class", 3, range(-3, 1)),
+]
+
+
+def templates_for(order: int) -> list[Template]:
+    runs = [[(column, first + n) for n in range(size)] for column, size, firsts in _NGRAMS for first in firsts]
+    return [*(named_template(run, _COLUMNS) for run in runs), *label_templates(order)]
+
+
+def cells_for(text: Characters, items: Items, learn: bool = False) -> Cells:
+    numbers = np.stack([items.numbers_of(column.names, learn) for column in (text.letters(), text.classes())], axis=1)
+    return Cells.of_single_items(numbers[text.ids], text.starts)
+
+
+class CharacterCRF(TemplateTagger):
+    task, kind = "seg", "crf"
+
+    def cells(self, table: Characters) -> Cells:
+        return cells_for(table, self.items)

@@ -1,0 +1,81 @@
+"""The neural segmenters: the BiLSTM-CRF over characters, and the window network of the article's author."""
+
+from typing import Any
+
+import chainer
+import numpy as np
+
+from chainer_nlp import functions
+from chainer_nlp.crf.bilstm import Tokens
+from chainer_nlp.crf.labels import Labels, numbered
+from chainer_nlp.crf.neural_tagger import NeuralTagger
+from chainer_nlp.functions import Noise
+from chainer_nlp.links import Embedding, Linear
+from chainer_nlp.seg.characters import BEGINS, Characters
+from chainer_nlp.text.sequences import Sequences
+from chainer_nlp.text.vocabulary import END, START
+from chainer_nlp.training.settings import Settings
+
+
+class CharacterBiLSTM(NeuralTagger):
+    """It reads each character, its class, and the pair of characters round the gap before it."""
+
+    task, kind, spells = "seg", "bilstm", False
+
+    @classmethod
+    def columns_of(cls, table: Characters, layout: Any) -> list[Labels]:
+        size, before = len(table.alphabet), np.roll(table.ids, 1).astype(np.int64)
+        before[table.starts[table.starts < len(table)]] = size
+        pairs, ids = np.unique(before * size + table.ids, return_inverse=True)
+        names, classes = [*table.alphabet, " "], numbered(table.classes().names)
+        spelt = [names[pair // size] + names[pair % size] for pair in pairs.tolist()]
+        return [table.letters(), Labels(classes.names, classes.ids[table.ids]), Labels(spelt, ids)]
+
+
+class WindowNetwork(chainer.Chain):
+    """score = tanh(w_hy tanh(sum_k w_xh[k V + c_k])), over the 2C characters c_k round a gap. At 0 or more, it splits.
+
+    Lines are padded with <s> and </s>. The loss is the squared error from +1 at a boundary and -1 elsewhere.
+    """
+
+    def __init__(self, vocab: int, context: int, hidden: int, seed: Any = 1) -> None:
+        super().__init__()
+        rng, self.vocab, self.context = np.random.default_rng(seed), vocab, context
+        with self.init_scope():
+            self.w_xh = Embedding(2 * context * vocab, hidden, rng, deviation=0.1)
+            self.w_hy = Linear(hidden, 1, rng)
+
+    def forward(self, tokens: Tokens, labels: np.ndarray, noise: Noise, rarity: Any = None) -> chainer.Variable:
+        lines = tokens.sentences
+        is_gap = np.ones((len(lines.ids), 1), np.float32)
+        is_gap[lines.starts[:-1][lines.lengths > 0]] = 0
+        targets = np.where(labels[lines.ids] == BEGINS, 1, -1).astype(np.float32)[:, None]
+        errors = (self.gap_scores(tokens) - self.xp.asarray(targets)) * self.xp.asarray(is_gap)
+        return chainer.functions.sum(errors * errors)
+
+    def gap_scores(self, tokens: Tokens) -> chainer.Variable:
+        """(N, 1): of the gap before each character."""
+        lines = tokens.sentences
+        places = np.arange(len(lines.ids)) + np.arange(-self.context, self.context)[:, None]
+        window = tokens.ids[lines.ids, 0].take(places, mode="clip").astype(np.int64)
+        window[places < lines.starts[:-1].repeat(lines.lengths)] = START
+        window[places >= lines.starts[1:].repeat(lines.lengths)] = END
+        vectors, rows = self.w_xh(Sequences.singles((window + np.arange(len(window))[:, None] * self.vocab).ravel()))
+        summed = functions.take_rows(vectors, rows.ids.reshape(window.shape).T)
+        return self.w_hy(summed, tanh=True, tanh_first=True)
+
+    def scores(self, tokens: Tokens, noise: Noise) -> chainer.Variable:
+        """As a tagger's, for beginning a word and for continuing one. A tie goes to the first."""
+        gaps = self.gap_scores(tokens)
+        return chainer.functions.concat([gaps, -gaps])
+
+
+class WindowTagger(NeuralTagger):
+    task, kind, spells = "seg", "ffnn", False
+
+    @classmethod
+    def columns_of(cls, table: Characters, layout: Any) -> list[Labels]:
+        return [table.letters()]
+
+    def new_network(self, s: Settings) -> WindowNetwork:
+        return WindowNetwork(len(self.vocabularies[0]), s.context, s.hidden, s.seed)

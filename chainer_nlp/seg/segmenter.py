@@ -1,0 +1,68 @@
+"""The segmenter that users load."""
+
+import pkgutil
+from collections.abc import Callable, Iterable
+from typing import Any, Self
+
+import numpy as np
+
+from chainer_nlp.crf.labels import Labels
+from chainer_nlp.crf.measures import compare
+from chainer_nlp.errors import InputError
+from chainer_nlp.seg.characters import BEGINS, LABELS, Characters, with_spaces
+from chainer_nlp.store.model_file import PathLike, StoredModel, require
+from chainer_nlp.text.reader import nonblank_lines
+
+_TAGGERS = {"crf": "crf:CharacterCRF", "bilstm": "neural:CharacterBiLSTM", "ffnn": "neural:WindowTagger"}
+
+
+def segmented(sentences: Iterable[Any], role: str) -> Characters:
+    """From strings in which any white space separates words, or lists of words."""
+    return Characters.of([" ".join(line.split()) for line in nonblank_lines(sentences, role)], lambda _: role)
+
+
+class Segmenter:
+    """No character is lost or changed. A space stays a boundary, and any other white space is a word of its own."""
+
+    def __init__(self, tagger: Any) -> None:
+        self.tagger = tagger
+
+    def split(self, texts: Iterable[str]) -> list[list[str]]:
+        """Each text's words."""
+        return [list(filter(None, line.split(" "))) for line in self.add_spaces(texts)]
+
+    def add_spaces(self, texts: Iterable[str], where_line: Callable[[int], str] = "text {}".format) -> list[str]:
+        """Each text, with a space at each boundary that has none."""
+        if isinstance(texts, str):
+            raise InputError("expected a list of texts, not one string")
+        lines = list(texts)
+        for number, line in enumerate(lines):
+            if not isinstance(line, str):
+                raise InputError(f"{where_line(number)}: expected a string, not a {type(line).__name__}")
+        text = Characters.of(lines, where_line)
+        return with_spaces(lines, (self._labels(text, keep_spaces=True) == BEGINS) & ~text.spaced)
+
+    def evaluate(self, sentences: Iterable[Any]) -> dict[str, Any]:
+        """Split segmented text anew. Percentages: `precision`, `recall` and `f1` of words, `accuracy` of characters."""
+        text = segmented(sentences, "sentences")
+        figures = compare(text.truth(), Labels(LABELS, self._labels(text, keep_spaces=False)), text.starts)
+        return {
+            **{name: figures[name] for name in ("precision", "recall", "f1", "accuracy")},
+            "words": figures["support"],
+        }
+
+    def _labels(self, text: Characters, keep_spaces: bool) -> np.ndarray:
+        decoded = self.tagger.decode(text, fixed=text.certain(keep_spaces))
+        return np.concatenate([np.empty(0, np.int32), *(done.best.labels[0] for done in decoded)])
+
+    def to_device(self, device: str) -> Self:
+        self.tagger.to_device(device)
+        return self
+
+    def save(self, path: PathLike) -> None:
+        self.tagger.save(path)
+
+    @classmethod
+    def from_stored(cls, stored: StoredModel) -> Self:
+        require(stored.header["labels"] == LABELS and stored.header["states"] is None)
+        return cls(pkgutil.resolve_name(f"chainer_nlp.seg.{_TAGGERS[stored.header['kind']]}").from_stored(stored))

@@ -1,0 +1,86 @@
+"""A network's gradients, by rows, and their sum over ranks."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import chainer
+import numpy as np
+
+from chainer_nlp.kernels import buffers, lookup
+from chainer_nlp.kernels.backend import Array, array_module, contiguous, to_host
+from chainer_nlp.links import Embedding
+from chainer_nlp.text.sequences import starts_from
+from chainer_nlp.training.ranks import ranks
+
+
+class Gradient(NamedTuple):
+    rows: np.ndarray  # distinct and rising; the others' gradient is 0
+    values: Array  # (len(rows), columns)
+
+
+def as_matrix(array: Array) -> Array:
+    return array.reshape(-1, array.shape[-1])
+
+
+class Gradients:
+    def __init__(self, link: chainer.Link) -> None:
+        self.parameters = {name[1:]: parameter for name, parameter in sorted(link.namedparams())}
+        self.tables = {f"{name[1:]}/W": table for name, table in link.namedlinks() if isinstance(table, Embedding)}
+        self.every_row = [np.arange(len(as_matrix(parameter.array))) for parameter in self.parameters.values()]
+
+    def of(self, lossfun: Callable[[], Any], whole: bool) -> tuple[float, list[Gradient]]:
+        """The loss and each parameter's gradient, summed over ranks. A rank with no data gives None for its loss.
+
+        Unless they are wanted `whole`, a word table's gradient has only the rows that were looked up.
+        """
+        for parameter in self.parameters.values():
+            parameter.cleargrad()
+        for table in self.tables.values():
+            table.lookups = []
+        try:
+            if (variable := lossfun()) is not None:
+                variable.backward()
+            loss = 0.0 if variable is None else float(variable.array)
+            found = list(map(self._own, self.parameters, self.every_row))
+        finally:
+            for table in self.tables.values():
+                table.lookups = None
+        if ranks.size > 1:
+            loss, found = self._summed(loss, found)
+        return loss, list(map(_widened, found, self.every_row)) if whole else found
+
+    def _own(self, name: str, every_row: np.ndarray) -> Gradient:
+        parameter, lookups = self.parameters[name], self.tables[name].lookups if name in self.tables else ()
+        touched = [Gradient(rows, contiguous(x.grad)) for rows, x in lookups or () if x.grad is not None]
+        if (values := parameter.grad) is None:
+            if len(touched) < 2:
+                return touched[0] if touched else Gradient(every_row[:0], as_matrix(parameter.array)[:0])
+            values = lookup.zeros(as_matrix(parameter.array), len(every_row))
+        values = as_matrix(contiguous(values))
+        for rows, part in touched:
+            lookup.add_to_rows(part, rows, values)
+        return Gradient(every_row, values)
+
+    def _summed(self, loss: float, own: list[Gradient]) -> tuple[float, list[Gradient]]:
+        """Two exchanges: which rows any rank has, and then those rows. They pass through the host."""
+        firsts = starts_from(map(len, self.every_row))
+        used = np.zeros(firsts[-1] + 1)
+        used[np.concatenate([first + rows for first, (rows, _) in zip(firsts, own, strict=False)])], used[-1] = 1, loss
+        ranks.sum(used)
+        unions = [np.flatnonzero(part) for part in np.split(used, firsts[1:])[:-1]]
+        cuts = starts_from(len(rows) * values.shape[1] for rows, (_, values) in zip(unions, own, strict=True))
+        flat = buffers.empty((int(cuts[-1]),), own[0].values.dtype)
+        for n, (rows, gradient) in enumerate(zip(unions, own, strict=True)):
+            flat[cuts[n] : cuts[n + 1]] = to_host(_widened(gradient, rows).values).ravel()
+        flat = array_module(own[0].values).asarray(ranks.sum(flat))
+        shapes = [(len(rows), values.shape[1]) for rows, (_, values) in zip(unions, own, strict=True)]
+        return float(used[-1]), [
+            Gradient(rows, flat[cuts[n] : cuts[n + 1]].reshape(shapes[n])) for n, rows in enumerate(unions)
+        ]
+
+
+def _widened(gradient: Gradient, rows: np.ndarray) -> Gradient:
+    """To `rows`, which include its own."""
+    if len(rows) == len(gradient.rows):
+        return gradient
+    return Gradient(rows, lookup.spread(gradient.values, rows.searchsorted(gradient.rows), len(rows)))

@@ -1,0 +1,47 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import chainer_nlp
+
+HERE = Path(__file__).parent
+
+
+def test_everything_runs_on_arrays_as_strict_as_cupys():
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-q",
+        "--tb=short",
+        "-p",
+        "no:cacheprovider",
+        HERE / "on_strict_arrays.py",
+    ]
+    done = subprocess.run(
+        command, env={**os.environ, "PYTHONPATH": str(HERE / "strict")}, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout
+
+
+def test_the_package_has_no_cuda_source_that_would_need_compiling():
+    source = "".join(path.read_text("utf-8") for path in Path(chainer_nlp.__file__).parent.rglob("*.py"))
+    assert [
+        name for name in ("RawKernel", "RawModule", "ElementwiseKernel", "cuda.elementwise") if name in source
+    ] == []
+
+
+@pytest.mark.parametrize("command", ["mt train a b model", "lm train a model", "seg train a model --arch ffnn"])
+def test_a_gpu_that_is_absent_is_an_error_before_any_file_is_read(command, cli):
+    assert cli(f"{command} --device cuda:999").refused("cannot use cuda:999: ")
+
+
+def test_models_without_a_network_refuse_a_gpu(cli, pairs):
+    Path("text").write_text("\n".join(pairs[1]))
+    assert cli("lm train text model --arch ngram --device cuda").refused("CPU")
+    for group, arch, use in ("lm", "ngram", "score"), ("seg", "crf", "split"):
+        cli(f"{group} train text model --arch {arch}")
+        assert cli(f"{group} {use} model text --device cuda").refused("cannot use cuda", "CPU only")
