@@ -24,10 +24,10 @@ lint: $(VENV)/has-test
 bench: $(VENV)/has-bench
 	@unset OPENBLAS_CORETYPE OPENBLAS_L2_SIZE; $(BIN)/python -m benchmarks $(ARGS)
 
-# All pure Python, so they suit any machine. This project's own wheel carries Chainer.
+# They suit any Python on this kind of system. This project's own wheel carries Chainer.
 wheels:
 	rm -rf wheels
-	$(PYTHON) -m pip wheel --quiet --no-deps --wheel-dir wheels . filelock platformdirs pytorch-crf six tqdm typing_extensions
+	$(PYTHON) -m pip wheel --quiet --no-deps --wheel-dir wheels . filelock platformdirs psutil pytorch-crf six tqdm typing_extensions
 
 # Needs no network and no pip. The checkout's code comes first on the path.
 gpu-check:

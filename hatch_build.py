@@ -38,6 +38,11 @@ PATCHES = [
         "    ws = pkg_resources.",
         "    import pkg_resources\n    ws = pkg_resources.",
     ),
+    (  # CuPy would print a page about NCCL, which nothing here uses
+        "chainer/training/updaters/multiprocess_parallel_updater.py",
+        "    from cupy.cuda import nccl\n",
+        "    with warnings.catch_warnings(action='ignore'):\n        from cupy.cuda import nccl\n",
+    ),
     ("chainermn/communicators/_memory_utility.py", "xp.array(v, copy=False, ", "xp.asarray(v, "),
 ]
 

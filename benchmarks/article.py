@@ -16,6 +16,7 @@ from chainer_nlp.lm import train as lm
 from chainer_nlp.lm.language_model import LanguageModel
 from chainer_nlp.lm.tasks import SeparateSentences
 from chainer_nlp.mt import train as mt
+from chainer_nlp.text.pairs import Pairs
 from chainer_nlp.text.reader import TextFile
 from chainer_nlp.text.vocabulary import Vocabulary
 from chainer_nlp.training.loop import fit
@@ -56,14 +57,14 @@ def compare_training(name: str, task: Any, run: Run, build: Any, batch_for: Any,
 def translation_task(count: int, **settings: Any) -> tuple[Any, Run]:
     """One epoch over the first `count` pairs, with vocabularies from the whole corpus."""
     run = Run("mt", mt.ARCHITECTURES, {"epochs": 1, **settings})
-    task = mt.TranslationTask(pairs(50_000), None, run)
+    task = mt.TranslationTask(Pairs.of(*pairs(50_000)), None, run)
     task.sources, task.targets = task.sources.take(np.arange(count)), task.targets.take(np.arange(count))
     return task, run
 
 
 def language_model_task(file: str, count: int, **settings: Any) -> tuple[Any, Run]:
     run, text = Run("lm", lm.ARCHITECTURES, {"epochs": 1, "patience": 0, **settings}), lines(file)
-    model = LanguageModel.untrained(Vocabulary.build(text, run.settings.vocab[0]), run.settings)
+    model = LanguageModel(Vocabulary.build(text, run.settings.vocab[0]), run.settings)
     return SeparateSentences(model, text[:count], None), run
 
 

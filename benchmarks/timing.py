@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import psutil
 
 ROUNDS = 3
 HEADING = "| work | ours, s | peer, s | fastest peer | ratio | note |\n| --- | --- | --- | --- | --- | --- |"
@@ -88,8 +89,6 @@ class Process(NamedTuple):
 
 
 def run_process(command: Sequence[Any]) -> Process:
-    import psutil
-
     peaks, start = [0.0, 0.0], time.perf_counter()
 
     def watch() -> None:

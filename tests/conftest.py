@@ -15,7 +15,7 @@ settings.register_profile(
     "seeded",
     derandomize=True,
     deadline=None,
-    max_examples=30,
+    max_examples=int(os.environ.get("EXAMPLES", 30)),
     database=None,
     suppress_health_check=list(HealthCheck),
 )

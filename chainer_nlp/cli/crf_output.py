@@ -1,11 +1,12 @@
 """Where the CRF commands' messages and results go."""
 
 import contextlib
+import gzip
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from chainer_nlp.cli.running import discard_output
 from chainer_nlp.errors import InputError
@@ -45,4 +46,6 @@ def result_stream(name: str, inputs: Sequence[str]) -> Iterator[IO[bytes]]:
     else:
         check_writable(path)
         with replacing(path) as stream:
-            yield stream
+            packed: Any = gzip.GzipFile("", "wb", 6, stream) if path.suffix == ".gz" else contextlib.nullcontext(stream)
+            with packed as inner:
+                yield inner

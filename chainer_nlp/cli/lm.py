@@ -47,9 +47,12 @@ def train(args: Namespace) -> None:
 def score(args: Namespace) -> None:
     """Print each line's natural-log probability."""
     model = chainer_nlp.load(args.model, "lm", args.device)
-    for lines in TextFile(args.file, args.encoding).blocks():
+
+    def print_block(lines: list[str], _: int) -> None:
         rows = model.score_words(lines) if args.words else zip(model.score(lines))
         print_lines(" ".join(f"{value:.6f}" for value in row) for row in rows)
+
+    TextFile(args.file, args.encoding).for_each_block(print_block)
 
 
 def evaluate(args: Namespace) -> None:

@@ -93,20 +93,16 @@ def train(args: Namespace) -> None:
 
 def translate(args: Namespace) -> None:
     """Print one translation for each line, as soon as the line arrives."""
-    from chainer_nlp.mt.translator import TooLongError
+    translator, settings = chainer_nlp.load(args.model, "mt", args.device), _search_options(args)
 
-    translator, file, done = chainer_nlp.load(args.model, "mt", args.device), TextFile(args.file, args.encoding), 0
-    for block in file.blocks():
-        for lines in (block[first : first + _LINES_AT_ONCE] for first in range(0, len(block), _LINES_AT_ONCE)):
-            try:
-                if args.nbest is None:
-                    print_lines(translator.translate(lines, **_search_options(args)))
-                else:
-                    ranked = enumerate(translator.nbest(lines, args.nbest, **_search_options(args)), done + 1)
-                    print_lines(f"{number}\t{value:.6f}\t{text}" for number, found in ranked for text, value in found)
-            except TooLongError as error:
-                raise InputError(f"{file.name}:{done + error.sentence + 1}: {error.cause}") from None
-            done += len(lines)
+    def print_block(lines: list[str], before: int) -> None:
+        if args.nbest is None:
+            print_lines(translator.translate(lines, **settings))
+        else:
+            ranked = enumerate(translator.nbest(lines, args.nbest, **settings), before + 1)
+            print_lines(f"{number}\t{value:.6f}\t{text}" for number, found in ranked for text, value in found)
+
+    TextFile(args.file, args.encoding).for_each_block(print_block, _LINES_AT_ONCE)
 
 
 def evaluate(args: Namespace) -> None:
@@ -124,5 +120,4 @@ def score(args: Namespace) -> None:
 def attention(args: Namespace) -> None:
     """Translate one sentence, and draw its attention as a .png, .svg or .pdf."""
     translator = chainer_nlp.load(args.model, "mt", args.device)
-    translator.draw_attention(args.sentence, args.picture, args.beam)
-    print_lines(translator.translate([args.sentence], args.beam))
+    print(translator.draw_attention(args.sentence, args.picture, args.beam))

@@ -31,6 +31,8 @@ class Parser(argparse.ArgumentParser):
 
 def run(parser: Parser, argv: Sequence[str] | None) -> None:
     """Parse the arguments and call the `handler` that they name."""
+    if isinstance(getattr(sys.stdout, "buffer", None), io.FileIO):  # PYTHONUNBUFFERED would let a short write pass
+        sys.stdout = open(sys.stdout.fileno(), "w", closefd=False)  # noqa: SIM115
     for stream, errors in (sys.stdout, "surrogateescape"), (sys.stderr, "backslashreplace"):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors=errors)
@@ -76,6 +78,10 @@ def _fail(parser: Parser, cause: str, status: int = 1) -> NoReturn:
 
     if ranks.size > 1:
         ranks.abort(f"{parser.prog}: {cause}", status)
+    try:
+        sys.stdout.flush()
+    except OSError:
+        discard_output()
     parser.exit(status, f"{parser.prog}: {cause}\n")
 
 

@@ -30,10 +30,8 @@ def train(args: Namespace) -> None:
 
 def split(args: Namespace) -> None:
     """Print each line with spaces between its words."""
-    segmenter, file, done = chainer_nlp.load(args.model, "seg", args.device), TextFile(args.file, args.encoding), 0
-    for lines in file.blocks():
-        print_lines(segmenter.add_spaces(lines, lambda number, done=done: f"{file.name}:{done + number + 1}"))
-        done += len(lines)
+    segmenter = chainer_nlp.load(args.model, "seg", args.device)
+    TextFile(args.file, args.encoding).for_each_block(lambda lines, _: print_lines(segmenter.add_spaces(lines)))
 
 
 def evaluate(args: Namespace) -> None:

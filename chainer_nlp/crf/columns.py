@@ -16,7 +16,17 @@ from chainer_nlp.text.reader import TextFile
 from chainer_nlp.text.sequences import starts_from
 
 _SEPARATORS_TO_SPACES = bytes.maketrans(b"\t\n", b"  ")
-_TAB_BESIDE_TEXT = re.compile(rb"[^ \t\n] *\t|\t *[^ \t\n]")
+_TAB_BEFORE_TEXT = re.compile(rb"\t *[^ \t\n]")
+_ODD_SPACES = "\xa0\u3000"  # ordinary characters, except where they can only be slips
+_ODD_SPACE_LINES = re.compile(f"(?m)^(?:{'|'.join(_ODD_SPACES)}|[ \t])+$".encode())
+
+
+def _without_odd_endings(text: str) -> bytes:
+    """Drop no-break and wide spaces that trail a line's last word."""
+    if any(space in text and (f"{space}\n" in text or f"{space} " in text) for space in _ODD_SPACES):
+        pairs = ((line, line.rstrip(f" {_ODD_SPACES}")) for line in text.split("\n"))
+        text = "\n".join(bare if bare[-1:].strip() else line for line, bare in pairs)
+    return as_bytes(text)
 
 
 @dataclass(frozen=True)
@@ -32,18 +42,37 @@ class Columns:
     asides: Any = None  # the `rows` of any lines that are not tokens
 
     @classmethod
-    def read(cls, file: TextFile) -> Self:
-        """Tabs separate the columns; in a file with none, runs of spaces do. Call `check_shape` before using it."""
-        blocks = [as_bytes(text) for text in file.texts()]
-        return cls._parse(file.name, blocks, any(b"\t" in block and _TAB_BESIDE_TEXT.search(block) for block in blocks))
+    def read(cls, file: TextFile, width: int = 1) -> Self:
+        """Tabs separate the columns; in a file with none, runs of spaces do. Call `check_shape` before using it.
+
+        Columns that are empty throughout are dropped from the end, down to the `width` expected.
+        """
+        blocks = list(map(_without_odd_endings, file.texts()))
+        by_tabs = any(b"\t" in block and _TAB_BEFORE_TEXT.search(block) for block in blocks)
+        return cls._parse(file.name, blocks, by_tabs)._mended(width)
+
+    def _mended(self, width: int) -> Self:
+        """Without surplus tabs at the ends of lines, and with separator lines that only look blank made so."""
+        counts, table = self.rows[:, 3], self
+        ends = starts_from(counts)
+        if self.by_tabs and (self.cells.starts[ends[1:]] == self.cells.starts[ends[1:] - 1]).any():
+            filled = np.flatnonzero(np.diff(self.cells.starts))
+            width = max(width, int((filled - ends[ends.searchsorted(filled, "right") - 1]).max()) + 1)
+            if counts.max() > width:
+                surplus = rb"(?m)^((?:[^\t\n]*\t){%d}[^\t\n]*)\t[\t ]*$" % (width - 1)
+                table = self._parse(self.name, [re.sub(surplus, rb"\1", self.text.tobytes())], True)
+        if table.is_ragged and _ODD_SPACE_LINES.search(text := table.text.tobytes()):
+            table = self._parse(self.name, [_ODD_SPACE_LINES.sub(b"", text)], self.by_tabs)
+        return table
 
     @classmethod
     def squeezed(cls, name: str, texts: Iterable[str], lines_before: int = 0) -> Self:
         """Any run of spaces and tabs separates two columns, and becomes one tab."""
-        blocks = [re.sub(rb"\t\t+", b"\t", as_bytes(text).replace(b" ", b"\t")) for text in texts]
+        blocks = [re.sub(rb"\t\t+", b"\t", _without_odd_endings(text).replace(b" ", b"\t")) for text in texts]
         table = cls._parse(
             name, [b.replace(b"\t\n", b"\n").replace(b"\n\t", b"\n").lstrip(b"\t") for b in blocks], True
         )
+        table = table._mended(1)
         table.rows[:, 2] += lines_before
         return table
 
@@ -123,7 +152,13 @@ class Columns:
             token = int((self.rows[:, 3] != usual).argmax())
             found, kind = self.rows[token, 3] - self.from_lists, "tabs" if self.by_tabs else "spaces"
             shape = "columns, where most tokens" if self.from_lists else f"columns between {kind}, where most lines"
-            raise InputError(f"{self.where(token)}: {found} {shape} have {usual - self.from_lists}")
+            raise InputError(f"{self.where(token)}: {found} {shape} have {usual - self.from_lists}{self.hint(token)}")
+
+    def hint(self, token: int) -> str:
+        """For a message about a line that has too few columns."""
+        line = self.text[slice(*self.rows[token, :2])].tobytes()
+        found = [space for space in _ODD_SPACES if space.encode() in line]
+        return f"; U+{ord(found[0]):04X} separates no columns, so replace it with a tab" if found else ""
 
     def check_reaches(self, columns: Sequence[int]) -> None:
         self.check_shape()

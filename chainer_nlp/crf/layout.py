@@ -30,8 +30,8 @@ def without_asides(table: Columns) -> tuple[Columns, bool]:
     return table.setting_aside(kinds == _DOCUMENT), False
 
 
-def read_annotated(file: TextFile) -> tuple[Columns, bool]:
-    table, is_conllu = without_asides(Columns.read(file))
+def read_annotated(file: TextFile, width: int = 1) -> tuple[Columns, bool]:
+    table, is_conllu = without_asides(Columns.read(file, width))
     table.check_shape()
     return table, is_conllu
 
@@ -57,7 +57,7 @@ class Layout(NamedTuple):
             return int(text) % table.width
 
         if table.width < 2:
-            raise InputError(f"{table.where(0)}: one column; a token needs its label beside it")
+            raise InputError(f"{table.where(0)}: one column; a token needs its label beside it{table.hint(0)}")
         word, last = ("form", "upos") if is_conllu else ("0", "-1")
         layout = cls(list(dict.fromkeys(map(number, columns or [word]))), number(label or last), table.width, is_conllu)
         if layout.label in layout.columns:
@@ -83,7 +83,7 @@ class Layout(NamedTuple):
         raise InputError(f"{table.where(0)}: {width} column(s), but the model needs {wanted}")
 
     def read_key(self, file: TextFile, known: Sequence[str]) -> tuple[Columns, Labels | None]:
-        table, is_conllu = read_annotated(file)
+        table, is_conllu = read_annotated(file, self.width)
         if is_conllu and not self.is_conllu:
             raise InputError(f"{table.name}: CoNLL-U, but the model was trained on plain columns")
         if table.width < self.width or self.label == table.width - 1:

@@ -1,6 +1,7 @@
 """Taggers whose scores come from a network, and their training."""
 
 import dataclasses
+import functools
 from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, Self
 
@@ -17,13 +18,13 @@ from chainer_nlp.functions import Noise
 from chainer_nlp.kernels.backend import to_host
 from chainer_nlp.kernels.crf.lattice import chain_for
 from chainer_nlp.kernels.crf.partition import Tables
-from chainer_nlp.links.weights import set_weights, weights_of
+from chainer_nlp.links.weights import weights_of
 from chainer_nlp.store.model_file import StoredModel
 from chainer_nlp.text.batches import runs_of_tokens, shuffled_batches
 from chainer_nlp.text.reader import TextFile
 from chainer_nlp.text.sequences import Sequences, starts_from
 from chainer_nlp.text.vocabulary import SYMBOLS, Vocabulary
-from chainer_nlp.training.model import NeuralModel
+from chainer_nlp.training.model import NeuralModel, Weights
 from chainer_nlp.training.settings import Settings
 from chainer_nlp.training.task import Figures, Task
 
@@ -40,11 +41,18 @@ class NeuralTagger(Tagger, NeuralModel):
     spells: ClassVar[bool] = True
 
     def __init__(
-        self, labels: Sequence[str], states: Any, vocabularies: Sequence[Vocabulary], settings: Settings, layout: Any
+        self,
+        labels: Sequence[str],
+        states: Any,
+        vocabularies: Sequence[Vocabulary],
+        settings: Settings,
+        layout: Any,
+        weights: Weights = None,
     ) -> None:
         super().__init__(labels, states)
-        self.vocabularies, self.layout = list(vocabularies), layout and Layout.checked(layout)
-        self.hold(self.new_network(settings), settings)
+        self.vocabularies = list(vocabularies)
+        self.layout: Any = Layout.checked(layout) if self.spells else None
+        self.build(functools.partial(self.new_network, settings), settings, weights)
         orders = range(1, settings.order + 1) if hasattr(self.network, "crf") else ()
         self.chain = chain_for(len(self.meanings), tuple(tuple(range(-k, 1)) for k in orders), ())
 
@@ -59,18 +67,16 @@ class NeuralTagger(Tagger, NeuralModel):
     def columns_of(cls, table: Any, layout: Any) -> list[Labels]:
         return layout.tokens(table)
 
-    def new_network(self, s: Settings) -> Any:
+    def new_network(self, s: Settings, seed: Any) -> Any:
         sizes = list(map(len, self.vocabularies))
         letters = sizes.pop() if self.spells else 0
         # A column of tags needs no wider a vector than it has values.
         tables = [(size, s.embed[0] if n == 0 else min(s.embed[1], size)) for n, size in enumerate(sizes)]
-        return BiLSTMCRF(tables, letters, len(self.meanings), s.hidden, s.layers, s.order, s.seed)
+        return BiLSTMCRF(tables, letters, len(self.meanings), s.hidden, s.layers, s.order, seed)
 
     def encode(self, table: Any) -> Tokens:
         sentences = Sequences(np.arange(len(table)), table.starts)
-        if sentences.lengths.max() > MAX_TOKENS:
-            where = table.where(table.starts[sentences.lengths.argmax()])
-            raise InputError(f"{where}: {sentences.lengths.max():,} tokens, past this model's {MAX_TOKENS:,}; split it")
+        sentences.check_lengths(MAX_TOKENS)
         columns, spellings = self.columns_of(table, self.layout), Sequences.of([])
         words = columns[0]
         if self.spells:
@@ -78,6 +84,8 @@ class NeuralTagger(Tagger, NeuralModel):
             spellings = Sequences(self.vocabularies[-1].ids_of("".join(spelt)), starts_from(map(len, spelt)))
             columns[0] = _lower(words)
         known = self.vocabularies[: len(self.vocabularies) - self.spells]
+        if len(known) != len(columns):
+            raise InputError("the model is damaged: its vocabularies do not fit its columns")
         ids = [vocabulary.ids_of(names)[ids] for vocabulary, (names, ids) in zip(known, columns, strict=True)]
         return Tokens(sentences, np.stack(ids, axis=1), words.ids, spellings)
 
@@ -102,9 +110,15 @@ class NeuralTagger(Tagger, NeuralModel):
     @classmethod
     def from_stored(cls, stored: StoredModel) -> Self:
         header, vocabularies = stored.header, list(map(Vocabulary, stored.header["words"]))
-        tagger = cls(header["labels"], header["states"], vocabularies, Settings(**header["settings"]), header["layout"])
+        tagger = cls(
+            header["labels"],
+            header["states"],
+            vocabularies,
+            Settings(**header["settings"]),
+            header["layout"],
+            stored.arrays,
+        )
         tagger.history = header["history"]
-        set_weights(tagger.network, stored.arrays)
         return tagger
 
 

@@ -23,13 +23,13 @@ BILSTM_CRF: dict[str, Any] = {
     "hidden": 256,
     "layers": 2,
     "order": 1,
-    "dropout": 0.4,
+    "dropout": 0.3,
     "epochs": None,
     "optimizer": "adam",
     "rates": {"sgd": 0.1, "adagrad": 0.05, "adam": 0.004},
     "schedule": "linear",
     "warmup": 0.03,
-    "weight_decay": 0.05,
+    "weight_decay": 0.02,
     "batch_size": 32,
 }
 

@@ -90,7 +90,7 @@ class PocketTagger(TemplateTagger):
         return Cells(self.items.cells_of(table, self.columns), table.width, table.starts)
 
     def read_key(self, file: TextFile) -> tuple[Columns, Labels | None]:
-        table = Columns.read(file.keeping_bytes())
+        table = Columns.read(file.keeping_bytes(), self.width)
         if len(table) and not table.by_tabs and self.by_tabs and self.width == 2:
             # Without tabs this may be one unlabelled column, whose spaces separate items.
             is_labelled = table.width == 2 and not table.is_ragged and table.whole_cells().are_mostly(self.labels)

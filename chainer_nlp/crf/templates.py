@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from chainer_nlp.errors import InputError
 from chainer_nlp.kernels.crf.lattice import MAX_ORDER, Offsets
 
+MAX_TEMPLATES, MAX_PLACES = 10_000, 64
 _NUMBER = r"\s*([+-]?[0-9]{1,7})\s*"
 _MACRO = re.compile(rf"%x\[{_NUMBER},{_NUMBER}\]|%y\[{_NUMBER}\]|(%[xyXY]\s*[\[(]|%\[|%[xy]\b)")
 
@@ -23,16 +24,26 @@ class Template:
     def reach(self) -> int:
         return -self.offsets[0]
 
+    def __post_init__(self) -> None:
+        if len(self.places) > MAX_PLACES:
+            raise InputError(f"{self.where}: {len(self.places):,} times %x, past the limit of {MAX_PLACES}")
+
     def __str__(self) -> str:
         return f"{self.where}: {self.text}"
 
 
 def parse_templates(lines: Iterable[str], name: str) -> list[Template]:
-    stripped = enumerate((line.strip() for line in lines), 1)
-    templates = [_parse(text, f"{name}:{number}") for number, text in stripped if text and text[0] != "#"]
-    if not templates:
+    return [_parse(text, where) for text, where in live_lines((line.strip() for line in lines), name)]
+
+
+def live_lines(lines: Iterable[str], name: str) -> list[tuple[str, str]]:
+    """Each line that is neither empty nor a comment, and where it is."""
+    live = ((text, f"{name}:{number}") for number, text in enumerate(lines, 1) if text and text[0] != "#")
+    if not (found := list(itertools.islice(live, MAX_TEMPLATES + 1))):
         raise InputError(f"{name}: the file is empty; it holds no template")
-    return templates
+    if len(found) > MAX_TEMPLATES:
+        raise InputError(f"{name}: more than {MAX_TEMPLATES:,} templates; the template file comes first, then the data")
+    return found
 
 
 def _parse(text: str, where: str) -> Template:
@@ -52,7 +63,7 @@ def _parse(text: str, where: str) -> Template:
         else:
             places.append((int(row), int(column)))
     if not offsets:
-        hint = " (CRF++'s U lines need %y[0], and its B lines %y[-1]%y[0])" if text[0] in "UB" else ""
+        hint = " (for a file of CRF++'s U and B lines alone, use chainer-nlp crfpp learn)" if text[0] in "UB" else ""
         raise refuse(f"a template must end in %y[0]{hint}")
     if any(a >= b for a, b in itertools.pairwise(offsets)):
         raise refuse("the %y offsets must rise, and end in %y[0]")

@@ -72,7 +72,9 @@ def training_labels(table: Columns, templates: Sequence[Template], labels: Label
     """Also checks that the table has the columns that the templates read."""
     table.check_shape()
     if table.width < 2:
-        raise InputError(f"{table.where(0)}: one column; a token needs at least one more, and then its label")
+        raise InputError(
+            f"{table.where(0)}: one column; a token needs at least one more, and then its label{table.hint(0)}"
+        )
     labels = for_training(labels or table.whole_cells(), unknown, table.where)
     for template in templates:
         if any(column >= table.width - 1 for _, column in template.places):

@@ -21,7 +21,7 @@ from chainer_nlp.text.schemes import with_ends
 log = logging.getLogger(__name__)
 
 MAX_LABELS = 2000
-_TOKENS_TO_SEE = 6_000_000  # sets the number of epochs
+_TOKENS_TO_SEE = 5_000_000  # sets the number of epochs
 _LABELS_SHOWN = 60
 
 

@@ -5,6 +5,7 @@ import numpy as np
 
 from chainer_nlp import functions
 from chainer_nlp.kernels import lookup
+from chainer_nlp.links.weights import normal
 from chainer_nlp.text.sequences import Sequences, check_ids
 
 
@@ -19,7 +20,7 @@ class Embedding(chainer.Link):
         super().__init__()
         self.lookups: list[tuple[np.ndarray, chainer.Variable]] | None = None
         with self.init_scope():
-            self.W = chainer.Parameter(rng.standard_normal((words, width), np.float32) * deviation)
+            self.W = normal(rng, (words, width), deviation)
 
     def forward(self, sentences: Sequences) -> tuple[chainer.Variable, Sequences]:
         """The (U, width) vectors of the distinct words, and the sentences as rows of that array."""

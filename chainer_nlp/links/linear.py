@@ -6,6 +6,7 @@ import chainer
 import numpy as np
 
 from chainer_nlp import functions
+from chainer_nlp.links.weights import normal
 
 
 class Linear(chainer.Link):
@@ -14,7 +15,7 @@ class Linear(chainer.Link):
     def __init__(self, inputs: int, outputs: int, rng: np.random.Generator) -> None:
         super().__init__()
         with self.init_scope():
-            self.W = chainer.Parameter(rng.standard_normal((outputs, inputs), np.float32) * inputs**-0.5)
+            self.W = normal(rng, (outputs, inputs), inputs**-0.5)
             self.b = chainer.Parameter(np.zeros(outputs, np.float32))
 
     def forward(self, x: Any, tanh: bool = False, tanh_first: bool = False) -> chainer.Variable:

@@ -1,5 +1,6 @@
-"""Moving a link's weights to and from plain arrays."""
+"""A link's first weights, and moving weights to and from plain arrays."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,6 +9,23 @@ import numpy as np
 
 from chainer_nlp.errors import InputError
 from chainer_nlp.kernels.backend import to_host
+
+
+class Unfilled(np.random.Generator):
+    """In place of a seed: the weights stay untouched zeros, and more than `most` of them are refused."""
+
+    def __init__(self, most: int, refusal: str) -> None:
+        super().__init__(np.random.PCG64(0))
+        self.most, self.refusal = most, refusal
+
+
+def normal(rng: np.random.Generator, shape: tuple[int, int], deviation: float) -> chainer.Parameter:
+    if not isinstance(rng, Unfilled):
+        return chainer.Parameter(rng.standard_normal(shape, np.float32) * deviation)
+    rng.most -= math.prod(shape)
+    if rng.most < 0:
+        raise InputError(rng.refusal)
+    return chainer.Parameter(np.zeros(shape, np.float32))
 
 
 def weights_of(link: chainer.Link) -> dict[str, np.ndarray]:
@@ -23,6 +41,8 @@ def set_weights(link: chainer.Link, arrays: Mapping[str, Any]) -> None:
         array = np.asarray(arrays[name[1:]], parameter.dtype)
         if array.shape != parameter.shape:
             raise InputError(f"{name[1:]} has shape {array.shape}, where {parameter.shape} is needed")
+        if not np.isfinite(array).all():
+            raise InputError(f"{name[1:]} is not finite")
         parameter.array[...] = link.xp.asarray(array)
 
 

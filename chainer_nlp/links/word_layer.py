@@ -8,6 +8,7 @@ import numpy as np
 from chainer_nlp import functions
 from chainer_nlp.kernels.backend import Array
 from chainer_nlp.links.embedding import Embedding
+from chainer_nlp.links.weights import normal
 from chainer_nlp.text.sequences import Sequences
 
 
@@ -22,7 +23,7 @@ class WordLayer(chainer.Chain):
         with self.init_scope():
             self.table = Embedding(words, width, rng, deviation=width**-0.5)
             self.b = chainer.Parameter(np.zeros(words, np.float32)) if output else None
-            self.W = chainer.Parameter(self.table.W.array.copy()) if output == "own" else None
+            self.W = normal(rng, (words, width), width**-0.5) if output == "own" else None
 
     def forward(self, sentences: Sequences, noise: functions.Noise) -> tuple[chainer.Variable, Sequences]:
         """The vectors of the distinct words, and the sentences as rows of that array."""

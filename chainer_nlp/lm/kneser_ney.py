@@ -14,6 +14,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from chainer_nlp.errors import InputError
+from chainer_nlp.store.model_file import require
 from chainer_nlp.text.sequences import Sequences
 from chainer_nlp.text.vocabulary import START
 
@@ -138,9 +139,10 @@ class KneserNey:
         levels = [_Level(*(arrays[f"{n}/{name}"] for name in _Level._fields)) for n in range(1, order + 1)]
         contexts = 1
         for level in levels:
-            if level.gamma.shape != (contexts,) or level.own.shape != level.keys.shape:
-                raise InputError("the n-gram tables do not fit together")
+            require(level.gamma.shape == (contexts,) and level.own.shape == level.keys.shape == (level.keys.size,))
+            require([array.dtype for array in level] == [np.int64, np.float32, np.float32])
+            require((np.diff(level.keys, prepend=-1, append=contexts * size) > 0).all())
+            require(((level.own >= 0) & (level.own <= 1)).all() and ((level.gamma > 0) & (level.gamma <= 1)).all())
             contexts = len(level.keys)
-        if len(levels[0].keys) != size:
-            raise InputError("the n-gram tables do not fit the vocabulary")
+        require(1 <= order <= MAX_ORDER and len(levels[0].keys) == size)
         return cls(levels)

@@ -2,8 +2,9 @@
 
 import contextlib
 import dataclasses
+import functools
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -12,12 +13,13 @@ from chainer_nlp.errors import InputError
 from chainer_nlp.lm.kneser_ney import KneserNey
 from chainer_nlp.store.model_file import PathLike, StoredModel, write_model
 from chainer_nlp.text.batches import runs_of_tokens
-from chainer_nlp.text.reader import as_lines, nonblank_lines
+from chainer_nlp.text.lines import each_line, nonblank_lines
 from chainer_nlp.text.sequences import Sequences
 from chainer_nlp.text.vocabulary import END, START, UNKNOWN, Vocabulary
-from chainer_nlp.training.model import NeuralModel
+from chainer_nlp.training.model import NeuralModel, Weights
 from chainer_nlp.training.settings import Settings
 
+MAX_TOKENS = 100_000  # in a sentence for a network
 _SCORED_AT_ONCE = 8192  # tokens
 
 
@@ -35,21 +37,20 @@ def _sample(logits: np.ndarray, temperature: float, top_k: int | None, rng: np.r
 class LanguageModel(NeuralModel):
     """Sentences are strings of space-separated words, or lists of words. Each ends with an implied `</s>`."""
 
-    def __init__(self, vocabulary: Vocabulary, network: Any, settings: Settings | None = None) -> None:
-        """`network` is a Chain with its `settings`, or a `KneserNey`, which has none."""
-        self.vocabulary = vocabulary
-        self.hold(network, settings)
-
-    @classmethod
-    def untrained(cls, vocabulary: Vocabulary, settings: Settings) -> Self:
+    def __init__(self, vocabulary: Vocabulary, model: Settings | KneserNey, weights: Weights = None) -> None:
+        """`network` becomes the n-gram model, which has no `settings`, or a Chain that is built from them."""
+        self.vocabulary, size, s = vocabulary, len(vocabulary), model
+        if isinstance(s, KneserNey):
+            self.hold(s, None)
+            return
         # Imported here, so that n-gram models need no Chainer.
         from chainer_nlp.lm.lstm import LSTMLM
         from chainer_nlp.lm.rnn import RNNLM
 
-        size, s = len(vocabulary), settings
         if s.arch == "rnn":
-            return cls(vocabulary, RNNLM(size, s.hidden, s.seed), s)
-        return cls(vocabulary, LSTMLM(size, s.embed[0], s.hidden, s.layers, s.tie, s.seed), s)
+            self.build(functools.partial(RNNLM, size, s.hidden), s, weights)
+        else:
+            self.build(functools.partial(LSTMLM, size, s.embed[0], s.hidden, s.layers, s.tie), s, weights)
 
     def weights_changed(self) -> None:
         self._packed = contextlib.nullcontext()
@@ -61,17 +62,17 @@ class LanguageModel(NeuralModel):
             raise InputError(f"cannot use {device}: an n-gram model has no network, and runs on the CPU only")
         return self if self.settings is None else super().to_device(device)
 
-    def encode(self, lines: list[str]) -> Sequences:
+    def encode(self, lines: Sequence[str]) -> Sequences:
         return self.vocabulary.encode(lines).followed_by(END)
 
     def score(self, sentences: Iterable[Any]) -> list[float]:
         """Each sentence's natural-log probability, its `</s>` included."""
-        encoded = self.encode(as_lines(sentences))
+        encoded = self.encode(list(each_line(sentences)))
         return encoded.sums(self._word_log_probs(encoded)).tolist()
 
     def score_words(self, sentences: Iterable[Any]) -> list[list[float]]:
         """The natural-log probability of each word of each sentence, and then of its `</s>`."""
-        encoded = self.encode(as_lines(sentences))
+        encoded = self.encode(list(each_line(sentences)))
         return encoded.cut(self._word_log_probs(encoded).tolist())
 
     def next_words(self, prefix: str = "", count: int = 10) -> list[tuple[str, float]]:
@@ -133,6 +134,8 @@ class LanguageModel(NeuralModel):
             return self.network.predict(state, ids)
 
     def _word_log_probs(self, sentences: Sequences) -> np.ndarray:
+        if self.settings is not None:
+            sentences.check_lengths(MAX_TOKENS)
         runs = runs_of_tokens(sentences.lengths, _SCORED_AT_ONCE)
         with self._packed:
             return np.concatenate([np.empty(0), *(self.network.word_log_probs(sentences.take(run)) for run in runs)])
@@ -150,9 +153,6 @@ class LanguageModel(NeuralModel):
         vocabulary, settings = Vocabulary(stored.header["words"]), stored.header["settings"]
         if settings["arch"] == "ngram":
             return cls(vocabulary, KneserNey.from_arrays(stored.arrays, len(vocabulary)))
-        from chainer_nlp.links.weights import set_weights
-
-        model = cls.untrained(vocabulary, Settings(**settings))
+        model = cls(vocabulary, Settings(**settings), stored.arrays)
         model.history = stored.header["history"]
-        set_weights(model.network, stored.arrays)
         return model

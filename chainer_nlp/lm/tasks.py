@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ MAX_TRAINING_WORDS = 1000  # in a separate sentence
 
 
 class LanguageModelTask(Task):
-    def __init__(self, model: LanguageModel, lines: list[str], dev: list[str] | None) -> None:
+    def __init__(self, model: LanguageModel, lines: Sequence[str], dev: Sequence[str] | None) -> None:
         super().__init__(model)
         self.sentences, self.dev, self.settings = model.encode(lines), dev, self.model.settings
 
@@ -30,7 +31,7 @@ class LanguageModelTask(Task):
 
 
 class SeparateSentences(LanguageModelTask):
-    def __init__(self, model: LanguageModel, lines: list[str], dev: list[str] | None) -> None:
+    def __init__(self, model: LanguageModel, lines: Sequence[str], dev: Sequence[str] | None) -> None:
         super().__init__(model, lines, dev)
         kept = np.flatnonzero(self.sentences.lengths <= MAX_TRAINING_WORDS + 1)
         if len(kept) < len(lines):

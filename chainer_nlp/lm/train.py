@@ -9,7 +9,7 @@ from chainer_nlp.lm.kneser_ney import KneserNey
 from chainer_nlp.lm.language_model import LanguageModel
 from chainer_nlp.lm.tasks import RunningText, SeparateSentences
 from chainer_nlp.store.model_file import PathLike, check_destination
-from chainer_nlp.text.reader import nonblank_lines
+from chainer_nlp.text.lines import nonblank_lines
 from chainer_nlp.text.vocabulary import END, Vocabulary
 from chainer_nlp.training.ranks import ranks
 from chainer_nlp.training.run import Run
@@ -76,9 +76,7 @@ def train_language_model(
     dev_lines = None if dev is None else nonblank_lines(dev, "dev")
     run.use_data(lines, dev_lines or ())
     chosen = run.settings_for(sum(len(line.split()) for line in lines), _WORDS_TO_SEE)
-    model = run.resumed_model(LanguageModel) or LanguageModel.untrained(
-        Vocabulary.build(lines, chosen.vocab[0]), chosen
-    )
+    model = run.resumed_model(LanguageModel) or LanguageModel(Vocabulary.build(lines, chosen.vocab[0]), chosen)
     log.info("Training on %d sentences, with a vocabulary of %d.", len(lines), len(model.vocabulary))
     task = (RunningText if chosen.bptt else SeparateSentences)(model, lines, dev_lines)
     del lines

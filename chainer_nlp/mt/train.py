@@ -1,7 +1,7 @@
 """Training a translator."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import chainer
@@ -13,8 +13,7 @@ from chainer_nlp.mt.measures import bleu, bleu_tokenizer
 from chainer_nlp.mt.translator import Translator
 from chainer_nlp.store.model_file import PathLike
 from chainer_nlp.text.batches import shuffled_batches
-from chainer_nlp.text.pairs import Pairs, hold_out, select
-from chainer_nlp.text.reader import parallel_lines
+from chainer_nlp.text.pairs import Pairs, hold_out
 from chainer_nlp.text.tokenizers import Subwords, choose_tokenizer, tokenizer_for
 from chainer_nlp.text.vocabulary import Vocabulary
 from chainer_nlp.training.loop import fit
@@ -82,14 +81,13 @@ def train_translator(
 
 
 def _complete_pairs(sources: Iterable[Any], targets: Iterable[Any]) -> Pairs:
-    left, right = pairs = parallel_lines(sources, targets)
-    kept = [number for number in range(len(left)) if left[number].strip() and right[number].strip()]
-    if len(kept) < len(left):
-        log.info("Skipped %d of %d pairs, which have an empty side.", len(left) - len(kept), len(left))
-    return select(pairs, kept)
+    pairs = Pairs.of(sources, targets)
+    if not (kept := pairs.complete()).all():
+        log.info("Skipped %d of %d pairs, which have an empty side.", (~kept).sum(), len(kept))
+    return pairs.take(kept)
 
 
-def _vocabulary_for(side: str, lines: list[str], size: int, tokenizer: str, drop_rare: bool) -> Vocabulary:
+def _vocabulary_for(side: str, lines: Sequence[str], size: int, tokenizer: str, drop_rare: bool) -> Vocabulary:
     name = choose_tokenizer(lines) if tokenizer == "auto" else tokenizer
     if name == "subword":
         subwords = Subwords.learn(lines, size)
@@ -128,7 +126,7 @@ class TranslationTask(Task):
             raise InputError(f"all the {name} have more than {MAX_TRAINING_TOKENS} tokens; split them into sentences")
         counts = len(sources) - len(kept), len(sources), name, MAX_TRAINING_TOKENS
         log.info("Skipped %d of %d %s, which have more than %d tokens on a side.", *counts)
-        return select(pairs, kept.tolist()), sources.take(kept), targets.take(kept)
+        return pairs.take(kept), sources.take(kept), targets.take(kept)
 
     def batches(self, rng: np.random.Generator) -> list[np.ndarray]:
         return shuffled_batches(self.sources.lengths, self.model.settings.batch_size, rng)

@@ -1,6 +1,7 @@
 """The translator that users load."""
 
 import dataclasses
+import functools
 import logging
 import math
 from collections.abc import Iterable, Iterator
@@ -12,45 +13,40 @@ import numpy as np
 
 from chainer_nlp.errors import InputError
 from chainer_nlp.kernels.backend import to_host
-from chainer_nlp.links.weights import set_weights, weights_of
+from chainer_nlp.links.weights import weights_of
 from chainer_nlp.mt.attention import AttentionModel
 from chainer_nlp.mt.beam_search import Hypothesis, beam_search
 from chainer_nlp.mt.encoder_decoder import Decoder, EncoderDecoder
 from chainer_nlp.mt.measures import bleu, bleu_tokenizer, chrf
-from chainer_nlp.store.model_file import PathLike, StoredModel, write_model
+from chainer_nlp.store.model_file import PathLike, StoredModel, require, write_model
 from chainer_nlp.text.batches import runs_of_tokens
-from chainer_nlp.text.reader import as_lines, parallel_lines
+from chainer_nlp.text.lines import each_line
+from chainer_nlp.text.pairs import Pairs
 from chainer_nlp.text.sequences import Sequences
 from chainer_nlp.text.tokenizers import tokenizer_for
 from chainer_nlp.text.vocabulary import END, SYMBOLS, UNKNOWN, Vocabulary
-from chainer_nlp.training.model import NeuralModel
+from chainer_nlp.training.model import NeuralModel, Weights
 from chainer_nlp.training.settings import Settings
 
 log = logging.getLogger(__name__)
 
 MAX_BEAM = 10_000
-MAX_SOURCE_TOKENS = 5000
+MAX_TOKENS = 5000  # in a sentence
 _SHORTEST_LIMIT = 100  # on an output, as in the article; a long source may have three times its expected length
 _HYPOTHESES_AT_ONCE = 640
 _SIDES = "source", "target"
 
 
-class TooLongError(InputError):
-    def __init__(self, sentence: int, tokens: int) -> None:
-        self.sentence, self.cause = sentence, f"{tokens:,} tokens, past the limit of {MAX_SOURCE_TOKENS:,}; split it up"
-        super().__init__(f"sentence {sentence}: {self.cause}")
-
-
 class Translator(NeuralModel):
     """Sentences are strings in the form of the training text, or lists of words."""
 
-    def __init__(self, source: Vocabulary, target: Vocabulary, settings: Settings, length_ratio: float = 1) -> None:
-        self.source, self.target, self.length_ratio = source, target, float(length_ratio)
+    def __init__(self, source: Vocabulary, target: Vocabulary, settings: Settings, weights: Weights = None) -> None:
+        self.source, self.target, self.length_ratio = source, target, 1.0
         vocab, s = (len(source), len(target)), settings
         if s.arch == "encdec":
-            self.hold(EncoderDecoder(*vocab, *s.embed, s.hidden, s.seed), s)
+            self.build(functools.partial(EncoderDecoder, *vocab, *s.embed, s.hidden), s, weights)
         else:
-            self.hold(AttentionModel(vocab, s.embed, s.hidden, s.layers, s.tie, s.seed), s)
+            self.build(functools.partial(AttentionModel, vocab, s.embed, s.hidden, s.layers, s.tie), s, weights)
         self.warnings = {"unknown", "limit"}  # each is given at most once
 
     def weights_changed(self) -> None:
@@ -72,7 +68,7 @@ class Translator(NeuralModel):
         """
         if self.settings.arch == "encdec" and beam in (None, 1):
             self._decoder = self._decoder or self.network.decoder()
-            sources, limits = self._sources_and_limits(as_lines(sentences))
+            sources, limits = self._sources_and_limits(list(each_line(sentences)))
             outputs = self._decoder.greedy(sources, limits)
             self._check_limits(outputs.lengths, limits)
             return self.target.decode_all(outputs)
@@ -91,7 +87,7 @@ class Translator(NeuralModel):
 
         A score is the natural-log probability over `(tokens + 1) ** length_penalty`.
         """
-        lines = as_lines(sentences)
+        lines = list(each_line(sentences))
         return [
             [(self._text(hypothesis, line if replace_unknown else None), hypothesis.score) for hypothesis in found]
             for line, found in zip(lines, self._search(lines, n, beam, length_penalty, batch_size), strict=True)
@@ -99,8 +95,10 @@ class Translator(NeuralModel):
 
     def score(self, sources: Iterable[Any], targets: Iterable[Any]) -> list[float]:
         """The natural-log probability of each target, with its end symbol, given its source."""
-        lines = parallel_lines(sources, targets)
-        left, right, scores = self.source.encode(lines[0]), self.target.encode(lines[1]), []
+        pairs, scores = Pairs.of(sources, targets), []
+        left, right = self.source.encode(pairs.sources), self.target.encode(pairs.targets)
+        for side in left, right:
+            side.check_lengths(MAX_TOKENS)
         with chainer.no_backprop_mode(), self._packed:
             for run in runs_of_tokens(left.lengths + right.lengths, 4096):
                 losses = self.network.losses(left.take(run), right.take(run))[1]
@@ -109,7 +107,8 @@ class Translator(NeuralModel):
 
     def evaluate(self, sources: Iterable[Any], references: Iterable[Any], **options: Any) -> dict[str, Any]:
         """sacreBLEU's corpus `bleu` and `chrf`, each from 0 to 100. The `options` are those of `translate`."""
-        sources, references = parallel_lines(sources, references)
+        (pairs := Pairs.of(sources, references)).complete()
+        sources, references = pairs
         outputs, tokenize = self.translate(sources, **options), bleu_tokenizer(references)
         scores = {"bleu": bleu(outputs, references, tokenize), "chrf": chrf(outputs, references)}
         return {**scores, "tokenize": tokenize, "sentences": len(outputs)}
@@ -123,10 +122,13 @@ class Translator(NeuralModel):
             weights = self.network.alignments(self.source.encode([sentence]), Sequences.of([best.words]))
         return self.source.split(sentence), self.target.tokens([*best.words, END]), to_host(weights)
 
-    def draw_attention(self, sentence: str, path: PathLike, beam: int | None = None) -> None:
+    def draw_attention(self, sentence: str, path: PathLike, beam: int | None = None) -> str:
+        """Returns the translation that was drawn."""
         from chainer_nlp.mt.heat_map import draw_attention
 
-        draw_attention(*self.attention(sentence, beam), Path(path))
+        source, target, weights = self.attention(sentence, beam)
+        draw_attention(source, target, weights, Path(path))
+        return self.target.tokenizer.join(target[:-1])
 
     def _search(
         self, lines: list[str], n: int, beam: int | None, length_penalty: float, batch_size: int | None
@@ -136,25 +138,28 @@ class Translator(NeuralModel):
             raise InputError(f"need 1 <= n-best <= beam <= {MAX_BEAM:,}, not n-best {n} and beam {width}")
         if not 0 <= length_penalty <= 10:
             raise InputError(f"the length penalty must be from 0 to 10, not {length_penalty}")
+        if batch_size is not None and batch_size < 1:
+            raise InputError(f"the batch size must be at least 1, not {batch_size}")
         size = batch_size or math.ceil(_HYPOTHESES_AT_ONCE / width)
         sources, limits = self._sources_and_limits(lines)
         for first in range(0, len(lines), size):
             batch = np.arange(first, min(first + size, len(lines)))
             with chainer.no_backprop_mode(), self._packed:
                 found = beam_search(self.network, sources.take(batch), limits[batch], width, length_penalty, n)
+            if not all(found):
+                raise InputError("the model's scores are not finite; its weights are too large")
             self._check_limits(np.array([len(hypotheses[0].words) for hypotheses in found]), limits[batch])
             yield from found
 
     def _sources_and_limits(self, lines: list[str]) -> tuple[Sequences, np.ndarray]:
         sources = self.source.encode(lines)
-        if len(sources.ids) > MAX_SOURCE_TOKENS and sources.lengths.max() > MAX_SOURCE_TOKENS:
-            raise TooLongError(int(sources.lengths.argmax()), int(sources.lengths.max()))
+        sources.check_lengths(MAX_TOKENS)
         if 2 * np.count_nonzero(sources.ids) < len(sources.ids):  # id 0 is the unknown word
             example = self.source.decode(range(len(SYMBOLS), min(len(self.source), 11)))
             cause = f"it may be tokenised otherwise than the training text, whose commonest tokens are: {example}"
             self._warn("unknown", f"Most of this input is unknown to the model; {cause}")
-        limits = np.maximum((3 * self.length_ratio * sources.lengths).astype(np.int64), _SHORTEST_LIMIT)
-        return sources, limits * (sources.lengths > 0)
+        limits = np.minimum(np.maximum(3 * self.length_ratio * sources.lengths, _SHORTEST_LIMIT), 3 * MAX_TOKENS)
+        return sources, limits.astype(np.int64) * (sources.lengths > 0)
 
     def _check_limits(self, lengths: np.ndarray, limits: np.ndarray) -> None:
         if ((lengths == limits) & (limits > 0)).any():
@@ -198,7 +203,7 @@ class Translator(NeuralModel):
             )
             for side in _SIDES
         )
-        translator = cls(source, target, Settings(**header["settings"]), header["length_ratio"])
-        translator.history = header["history"]
-        set_weights(translator.network, arrays)
+        translator = cls(source, target, Settings(**header["settings"]), arrays)
+        translator.history, translator.length_ratio = header["history"], float(header["length_ratio"])
+        require(1 <= translator.length_ratio <= MAX_TOKENS)
         return translator

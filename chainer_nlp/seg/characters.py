@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from chainer_nlp.crf.auto_features import CHARACTER_CLASSES
-from chainer_nlp.crf.labels import Labels
+from chainer_nlp.crf.labels import Labels, place_in
 from chainer_nlp.kernels.crf.constraints import FREE
 from chainer_nlp.text.sequences import starts_from
 
@@ -30,12 +30,11 @@ class Characters:
     codes: np.ndarray
     starts: np.ndarray  # of each line
     spaced: np.ndarray  # whether a character follows a space, or begins its line
-    where_line: Callable[[int], str]
     alphabet: list[str]
     ids: np.ndarray  # each character's number in `alphabet`
 
     @classmethod
-    def of(cls, lines: Sequence[str], where_line: Callable[[int], str] = "text {}".format) -> Self:
+    def of(cls, lines: Sequence[str]) -> Self:
         codes, starts = np.frombuffer("".join(lines).encode(*_CODEC), np.uint32), starts_from(map(len, lines))
         kept = codes != _SPACE
         spaced = np.r_[True, ~kept]
@@ -45,13 +44,13 @@ class Characters:
         numbers = np.zeros(codes.max(initial=0) + 1, np.int32)
         numbers[distinct] = np.arange(len(distinct))
         alphabet = list(map(chr, distinct.tolist()))
-        return cls(codes, starts_from(kept)[starts], spaced[:-1][kept], where_line, alphabet, numbers[codes])
+        return cls(codes, starts_from(kept)[starts], spaced[:-1][kept], alphabet, numbers[codes])
 
     def __len__(self) -> int:
         return len(self.codes)
 
     def where(self, token: int) -> str:
-        return self.where_line(int(self.starts.searchsorted(token, "right")) - 1)
+        return place_in(self.starts, token)
 
     def truth(self) -> Labels:
         """For text whose words are separated already."""

@@ -77,5 +77,5 @@ class WindowTagger(NeuralTagger):
     def columns_of(cls, table: Characters, layout: Any) -> list[Labels]:
         return [table.letters()]
 
-    def new_network(self, s: Settings) -> WindowNetwork:
-        return WindowNetwork(len(self.vocabularies[0]), s.context, s.hidden, s.seed)
+    def new_network(self, s: Settings, seed: Any) -> WindowNetwork:
+        return WindowNetwork(len(self.vocabularies[0]), s.context, s.hidden, seed)

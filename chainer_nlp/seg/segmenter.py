@@ -1,7 +1,7 @@
 """The segmenter that users load."""
 
 import pkgutil
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
@@ -11,14 +11,14 @@ from chainer_nlp.crf.measures import compare
 from chainer_nlp.errors import InputError
 from chainer_nlp.seg.characters import BEGINS, LABELS, Characters, with_spaces
 from chainer_nlp.store.model_file import PathLike, StoredModel, require
-from chainer_nlp.text.reader import nonblank_lines
+from chainer_nlp.text.lines import nonblank_lines
 
 _TAGGERS = {"crf": "crf:CharacterCRF", "bilstm": "neural:CharacterBiLSTM", "ffnn": "neural:WindowTagger"}
 
 
 def segmented(sentences: Iterable[Any], role: str) -> Characters:
     """From strings in which any white space separates words, or lists of words."""
-    return Characters.of([" ".join(line.split()) for line in nonblank_lines(sentences, role)], lambda _: role)
+    return Characters.of([" ".join(line.split()) for line in nonblank_lines(sentences, role)])
 
 
 class Segmenter:
@@ -27,19 +27,28 @@ class Segmenter:
     def __init__(self, tagger: Any) -> None:
         self.tagger = tagger
 
+    @property
+    def network(self) -> Any:
+        """Of a neural segmenter, as is `history`."""
+        return self.tagger.network
+
+    @property
+    def history(self) -> list[dict[str, float]]:
+        return self.tagger.history
+
     def split(self, texts: Iterable[str]) -> list[list[str]]:
         """Each text's words."""
         return [list(filter(None, line.split(" "))) for line in self.add_spaces(texts)]
 
-    def add_spaces(self, texts: Iterable[str], where_line: Callable[[int], str] = "text {}".format) -> list[str]:
+    def add_spaces(self, texts: Iterable[str]) -> list[str]:
         """Each text, with a space at each boundary that has none."""
         if isinstance(texts, str):
             raise InputError("expected a list of texts, not one string")
         lines = list(texts)
         for number, line in enumerate(lines):
             if not isinstance(line, str):
-                raise InputError(f"{where_line(number)}: expected a string, not a {type(line).__name__}")
-        text = Characters.of(lines, where_line)
+                raise InputError(f"text {number}: expected a string, not a {type(line).__name__}")
+        text = Characters.of(lines)
         return with_spaces(lines, (self._labels(text, keep_spaces=True) == BEGINS) & ~text.spaced)
 
     def evaluate(self, sentences: Iterable[Any]) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from chainer_nlp.seg.characters import LABELS
 from chainer_nlp.seg.crf import CharacterCRF, cells_for, templates_for
 from chainer_nlp.seg.segmenter import Segmenter, segmented
 from chainer_nlp.store.model_file import PathLike
-from chainer_nlp.text.reader import name_of
+from chainer_nlp.text.lines import name_of
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +45,7 @@ def train_segmenter(
     if options.get("arch") == "ffnn" and "embed" in options:
         raise InputError("the ffnn's table is as wide as its hidden layer; set hidden, not embed")
     plan, name = Plan("seg", NETWORKS, CRF, path, options), name_of(sentences, "sentences")
-    text, held_out = segmented(sentences, name), None if dev is None else segmented(dev, name_of(dev, "dev"))
+    text, held_out = segmented(sentences, name), None if dev is None else segmented(dev, "dev")
     if (words := int(text.spaced.sum())) == len(text.starts) - 1:
         raise InputError(f"{name}: no line has a space; training needs text whose words are separated")
     log.info("Training on %d lines, with %d words and %d characters.", len(text.starts) - 1, words, len(text))

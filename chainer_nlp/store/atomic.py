@@ -1,13 +1,17 @@
 """Writing a file so that a crash or a full disk leaves the old one whole."""
 
 import contextlib
+import glob
 import os
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
 from chainer_nlp.errors import InputError
+
+_ABANDONED_SECONDS = 24 * 3600  # after which a partial file is taken for what a killed process left
 
 
 def check_writable(path: Path) -> None:
@@ -23,7 +27,12 @@ def check_writable(path: Path) -> None:
 def replacing(path: Path) -> Iterator[IO[bytes]]:
     """A stream whose contents take the place of `path` only if the block succeeds."""
     target = path.resolve()
-    partial = target.with_name(f".{target.name[:40]}.{os.urandom(4).hex()}.partial")
+    prefix = f".{target.name[:40]}."
+    partial = target.with_name(f"{prefix}{os.urandom(4).hex()}.partial")
+    for old in target.parent.glob(f"{glob.escape(prefix)}{'[0-9a-f]' * 8}.partial"):
+        with contextlib.suppress(OSError):
+            if time.time() - old.stat().st_mtime > _ABANDONED_SECONDS:
+                old.unlink()
     try:
         with partial.open("xb") as stream:
             if target.exists():

@@ -1,6 +1,7 @@
 """One container for every model: an uncompressed zip of `chainer_nlp.json` and `.npy` arrays, with no pickle."""
 
 import contextlib
+import io
 import json
 import os
 import zipfile
@@ -38,18 +39,24 @@ def write_model(path: PathLike, model: StoredModel) -> None:
 
 def read_model(path: PathLike, task: str | None = None) -> StoredModel:
     """Read a model, which must be of `task` if that is given. Every member's checksum is verified."""
-    with open(path, "rb") as stream, blaming(path), zipfile.ZipFile(stream) as archive:
+    with open(path, "rb") as file, blaming(path):
+        stream = file if file.seekable() else io.BytesIO(file.read())
+        size, archive = stream.seek(0, os.SEEK_END), zipfile.ZipFile(stream)
         if any(member.compress_type != zipfile.ZIP_STORED for member in archive.infolist()):
             raise ValueError("it is compressed")
+        if sum(member.file_size for member in archive.infolist()) > size:
+            raise ValueError("its members claim more than its size")
         header = json.loads(archive.read(_HEADER))
         version, model = header.pop("version"), StoredModel(header.pop("task"), header)
         if version > FORMAT_VERSION:
             raise _Refusal(f"{path}: format version {version} is too new for this chainer_nlp; upgrade it")
         if task not in (None, model.task):
             raise _Refusal(f"{path}: this model is for `{model.task}` commands, not `{task}`")
-        for name in header.pop("arrays"):
+        for name in dict.fromkeys(header.pop("arrays")):
             with archive.open(f"{name}.npy") as member:
-                model.arrays[name] = np.lib.format.read_array(member)
+                model.arrays[name] = np.asarray(np.lib.format.read_array(member), order="C")
+                if model.arrays[name].dtype.char not in "BiIlLqfd" or not model.arrays[name].dtype.isnative:
+                    raise ValueError(f"{name} is of an unknown type")
                 if member.read(1):  # the checksum is compared only at the member's end
                     raise ValueError(f"{name} is longer than its shape")
     return model

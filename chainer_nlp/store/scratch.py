@@ -6,6 +6,7 @@ import mmap
 import shutil
 import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,12 @@ class Scratch:
     def free_bytes(self) -> int:
         import psutil
 
-        return psutil.virtual_memory().available if self.folder is None else shutil.disk_usage(self.folder).free
+        if self.folder is not None:
+            return shutil.disk_usage(self.folder).free
+        free = psutil.virtual_memory().available
+        with contextlib.suppress(OSError, ValueError):  # a container may be allowed less than the machine has
+            free = min(free, int(Path("/sys/fs/cgroup/memory.max").read_text()) - psutil.Process().memory_info().rss)
+        return free
 
     def zeros(self, shape: tuple[int, ...], dtype: Any) -> np.ndarray:
         size = math.prod(shape) * np.dtype(dtype).itemsize

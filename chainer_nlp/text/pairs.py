@@ -1,53 +1,73 @@
-"""Parallel text in one tab-separated file, and holding some of it out."""
+"""Parallel text, from two sources or one tab-separated file, and holding some of it out."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from chainer_nlp.errors import InputError
+from chainer_nlp.text.lines import Lines
 from chainer_nlp.text.reader import TextFile
-
-Pairs = tuple[list[str], list[str]]
 
 _MOST_HELD_OUT, _FEWEST_HELD_OUT, _SHARE_HELD_OUT = 500, 20, 0.05
 
 
-class NamedLines(list[str]):
-    name = ""
+class Pairs(NamedTuple):
+    sources: Lines
+    targets: Lines
+
+    @classmethod
+    def of(cls, sources: Iterable[Any], targets: Iterable[Any]) -> "Pairs":
+        """Checked to be equally long, but for blank lines at the end."""
+        left, right = Lines.of(sources, "sources"), Lines.of(targets, "targets")
+        common = min(len(left), len(right))
+        if any(side.take(np.arange(common, len(side))).have_text().any() for side in (left, right)):
+            counts = f"{left.name} has {len(left)} lines but {right.name} has {len(right)}"
+            raise InputError(f"{counts}; parallel files must match line by line")
+        return cls(left, right).take(np.arange(common))
+
+    def complete(self) -> np.ndarray:
+        """Which have text on both sides, as some must."""
+        if not (kept := self.sources.have_text() & self.targets.have_text()).any():
+            names = f"{self.sources.name} and {self.targets.name}"
+            raise InputError(f"{names}: the corpus is empty; no line has text on both sides")
+        return kept
+
+    def take(self, chosen: np.ndarray) -> "Pairs":
+        return Pairs(self.sources.take(chosen), self.targets.take(chosen))
 
 
 def read_pairs(file: TextFile, columns: Sequence[int] | None = None) -> Pairs:
     """Two columns, numbered from 1, which must be named if there are more. Only tabs separate; quotes are text."""
-    if columns is not None and (len(columns) != 2 or min(columns) < 1):
+    if columns is not None and (len(columns) != 2 or not 1 <= min(columns) <= max(columns) <= 1000):
         raise InputError("--columns takes two numbers from 1 up, such as 2,4")
-    sides, wanted = (NamedLines(), NamedLines()), columns or (1, 2)
-    for number, line in enumerate(file, 1):
-        cells = line.split("\t") if line.strip() else [""] * max(wanted)
-        if len(cells) < max(wanted):
-            raise InputError(
-                f"{file.name}:{number}: {len(cells)} tab-separated column(s), where {max(wanted)} are needed"
-            )
-        if columns is None and any(cell.strip() for cell in cells[2:]):
-            raise InputError(f"{file.name}:{number}: {len(cells)} columns; choose two with --columns, such as 2,4")
-        for side, column in zip(sides, wanted, strict=True):
-            side.append(cells[column - 1])
-    for side, column in zip(sides, wanted, strict=True):
-        side.name = f"{file.name} column {column}"
-    return sides
+    whole, wanted = Lines.of(file, ""), columns or (1, 2)
+
+    def cells_in(column: int) -> Iterator[str]:
+        for number, line in enumerate(whole, 1):
+            cells = line.split("\t") if line.strip() else [""] * max(wanted)
+            if len(cells) < max(wanted):
+                found = f"{len(cells)} tab-separated column(s)"
+                raise InputError(f"{file.name}:{number}: {found}, where {max(wanted)} are needed")
+            if columns is None and "".join(cells[2:]).strip():
+                raise InputError(f"{file.name}:{number}: {len(cells)} columns; choose two with --columns, such as 2,4")
+            yield cells[column - 1]
+
+    return Pairs(*(Lines.of(cells_in(column), f"{file.name} column {column}") for column in wanted))
 
 
-def select(pairs: Pairs, numbers: Sequence[int]) -> Pairs:
-    return [pairs[0][n] for n in numbers], [pairs[1][n] for n in numbers]
+def _occur_once(lines: Lines) -> np.ndarray:
+    hashes = lines.each(lambda line: hash("".join(line.split())), np.int64)
+    _, inverse, counts = np.unique(hashes, return_inverse=True, return_counts=True)
+    return counts[inverse] == 1
 
 
 def hold_out(pairs: Pairs, seed: int) -> tuple[Pairs, Pairs | None]:
     """Split off dev pairs whose two sentences occur nowhere else, unless there would be too few to judge by."""
-    sides = [["".join(line.split()) for line in side] for side in pairs]
-    counts = Counter(sides[0]), Counter(sides[1])
-    lone = [n for n, (a, b) in enumerate(zip(*sides, strict=True)) if counts[0][a] == counts[1][b] == 1]
-    count = min(_MOST_HELD_OUT, int(_SHARE_HELD_OUT * len(pairs[0])), len(lone))
+    lone = np.flatnonzero(_occur_once(pairs.sources) & _occur_once(pairs.targets))
+    count = min(_MOST_HELD_OUT, int(_SHARE_HELD_OUT * len(pairs.sources)), len(lone))
     if count < _FEWEST_HELD_OUT:
         return pairs, None
-    held = set(np.random.default_rng(seed).choice(lone, count, replace=False).tolist())
-    return select(pairs, [n for n in range(len(pairs[0])) if n not in held]), select(pairs, sorted(held))
+    held = np.zeros(len(pairs.sources), bool)
+    held[np.random.default_rng(seed).choice(lone, count, replace=False)] = True
+    return pairs.take(~held), pairs.take(held)

@@ -6,11 +6,11 @@ import gzip
 import os
 import sys
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import IO, Any, Self
 
-from chainer_nlp.errors import InputError
+from chainer_nlp.errors import InputError, TooLongError
 
 _BLOCK_BYTES = 1 << 20
 
@@ -37,6 +37,17 @@ class TextFile:
     def blocks(self) -> Iterator[list[str]]:
         """The lines in groups, each as soon as it has arrived."""
         return (text[:-1].split("\n") for text in self.texts())
+
+    def for_each_block(self, action: Callable[[list[str], int], None], most: int = sys.maxsize) -> None:
+        """Call `action(lines, lines before them)` on at `most` so many lines at a time, as they arrive."""
+        done = 0
+        for block in self.blocks():
+            for lines in (block[first : first + most] for first in range(0, len(block), most)):
+                try:
+                    action(lines, done)
+                except TooLongError as error:
+                    raise InputError(f"{self.name}:{done + error.sentence + 1}: {error.cause}") from None
+                done += len(lines)
 
     def texts(self) -> Iterator[str]:
         """Runs of whole lines, each line ending in a bare line feed."""
@@ -98,38 +109,7 @@ class TextFile:
 
 def _clean(text: str) -> str:
     """Drop CRs before line feeds, and BOMs at the starts of lines, where joining files leaves them."""
-    text = text.replace("\r\n", "\n").replace("\n\ufeff", "\n")
-    return text.removeprefix("\ufeff")
-
-
-def name_of(sentences: Iterable[Any], role: str) -> str:
-    """What to call some sentences in a message: their file's name, if they have one."""
-    return getattr(sentences, "name", role)
-
-
-def as_lines(sentences: Iterable[Any], role: str = "sentences") -> list[str]:
-    """Sentences given as strings or as lists of tokens, as a list of strings."""
-    if isinstance(sentences, str | bytes | os.PathLike):
-        raise InputError(f"{role}: expected a list of sentences, not one {type(sentences).__name__}")
-    return [sentence if isinstance(sentence, str) else " ".join(sentence) for sentence in sentences]
-
-
-def parallel_lines(sources: Iterable[Any], targets: Iterable[Any]) -> tuple[list[str], list[str]]:
-    """Both sides of a parallel corpus, checked to be equally long and not empty."""
-    names = name_of(sources, "sources"), name_of(targets, "targets")
-    left, right = as_lines(sources, names[0]), as_lines(targets, names[1])
-    if len(left) != len(right):
-        raise InputError(
-            f"{names[0]} has {len(left)} lines but {names[1]} has {len(right)}; parallel files must match line by line"
-        )
-    if not any(source.strip() and target.strip() for source, target in zip(left, right, strict=True)):
-        raise InputError(f"{names[0]} and {names[1]}: the corpus is empty; no line has text on both sides")
-    return left, right
-
-
-def nonblank_lines(sentences: Iterable[Any], role: str) -> list[str]:
-    """The sentences that hold any text, of which there must be some."""
-    lines = [line for line in as_lines(sentences, role) if line.strip()]
-    if not lines:
-        raise InputError(f"{name_of(sentences, role)}: the corpus is empty; no line has any text")
-    return lines
+    text = text.replace("\r\n", "\n")
+    if "\r\n" in text:  # converted twice
+        text = "\n".join(line.rstrip("\r") for line in text.split("\n"))
+    return text.replace("\n\ufeff", "\n").removeprefix("\ufeff")

@@ -6,7 +6,7 @@ from typing import Any, Self, TypeAlias
 
 import numpy as np
 
-from chainer_nlp.errors import InputError
+from chainer_nlp.errors import InputError, TooLongError
 
 IdLists: TypeAlias = "Sequences | Sequence[Sequence[int]]"
 
@@ -42,6 +42,12 @@ class Sequences:
 
     def __len__(self) -> int:
         return len(self.lengths)
+
+    def check_lengths(self, most: int) -> None:
+        if len(self.ids) > most and (longest := self.lengths.max()) > most:
+            raise TooLongError(
+                int(self.lengths.argmax()), f"{longest:,} tokens, past the limit of {most:,}; split it up"
+            )
 
     def cut(self, values: list[Any]) -> list[list[Any]]:
         """Given one value for each id, a list of them for each sequence."""

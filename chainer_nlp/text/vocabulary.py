@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from chainer_nlp.errors import InputError
 from chainer_nlp.text.sequences import Sequences, starts_from
 from chainer_nlp.text.tokenizers import Tokenizer
 
@@ -24,6 +25,8 @@ class Vocabulary:
 
     def __init__(self, words: Sequence[str], tokenizer: Tokenizer | None = None) -> None:
         self.words, self.tokenizer = list(words), tokenizer or Tokenizer()
+        if not set(map(type, self.words)) <= {str}:
+            raise InputError("a vocabulary's words must be strings")
         self._names = np.array(SYMBOLS + self.words, object)
         self._ids = {word: number for number, word in enumerate(self.words, len(SYMBOLS))}
 

@@ -15,7 +15,7 @@ from chainer_nlp.errors import InputError
 from chainer_nlp.functions import Noise
 from chainer_nlp.kernels.backend import to_host
 from chainer_nlp.links.weights import set_weights, weights_of
-from chainer_nlp.store.model_file import blaming
+from chainer_nlp.store.model_file import blaming, require
 from chainer_nlp.training.optimizer import FusedOptimizer
 from chainer_nlp.training.progress import progress_bar
 from chainer_nlp.training.ranks import ranks
@@ -96,6 +96,8 @@ class _Updater(chainer.training.Updater):
             self.batches = self.task.batches(np.random.default_rng([settings.seed, position.epoch + 1]))
             self.bar = progress_bar(len(self.batches), f"epoch {position.epoch + 1}", position.batch)
             self.began_at = time.monotonic()
+            if position.batch >= len(self.batches):
+                raise InputError(f"{self.run.checkpoint}: damaged: it stands past the end of an epoch")
         batch, start = self.batches[position.batch], time.monotonic()
         self.optimizer.lr = settings.rate_at(position.steps, len(self.batches) * settings.epochs)
         position.loss += self.optimizer.update(self._loss, ranks.share(batch), divisor=len(batch))
@@ -128,7 +130,7 @@ class _Updater(chainer.training.Updater):
         self.history.append({"epoch": position.epoch, **figures})
         if on_dev and self.settings.patience and self.best_epoch() == position.epoch:
             self.best = {name: array.copy() for name, array in weights_of(self.network).items()}
-        self.save()
+        self._write()
         shown = "  ".join(f"{name.replace('_', ' ')} {value:.3f}" for name, value in figures.items())
         log.info(
             "epoch %d/%d  %s  %.1f s%s", position.epoch, self.settings.epochs, shown, seconds, self._exchange_cost()
@@ -153,8 +155,11 @@ class _Updater(chainer.training.Updater):
             raise KeyboardInterrupt(f"the run is saved in {path}; pass --resume to go on" if path else "")
 
     def save(self) -> None:
+        self._check_weights()
+        self._write()
+
+    def _write(self) -> None:
         if self.run.checkpoint is not None:
-            self._check_weights()
             carried = zip(*filter(None, ranks.gather(list(map(to_host, self.task.carried)))), strict=True)
             groups = {
                 "optimizer": self.optimizer.state,
@@ -172,7 +177,12 @@ class _Updater(chainer.training.Updater):
         self.optimizer.t, self.best, xp = self.position.steps, group("best/"), self.network.xp
         self.task.carried = [xp.asarray(ranks.share(array)) for array in group("carried/").values()]
         with blaming(str(self.run.checkpoint)):
+            require(isinstance(self.history, list))
+            require([row["epoch"] for row in self.history] == list(range(1, min(self.position.epoch, 10**7) + 1)))
+            if self.best:
+                self.best_epoch()
             for name, state in self.optimizer.state.items():
+                require(arrays[f"optimizer/{name}"].shape == state.shape)
                 state[...] = xp.asarray(arrays[f"optimizer/{name}"])
 
     def finalize(self) -> None:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import hashlib
+import math
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from chainer_nlp.store.model_file import (
     blaming,
     check_destination,
     read_model,
+    require,
     write_model,
 )
 from chainer_nlp.training.ranks import ranks
@@ -33,6 +35,10 @@ class Position:
     batch: int = 0  # batches finished in this epoch
     loss: float = 0.0  # summed over those batches
     words: int = 0
+
+    def __post_init__(self) -> None:
+        counts = self.steps, self.epoch, self.batch, self.words
+        require(all(isinstance(count, int) and 0 <= count < 2**62 for count in counts) and math.isfinite(self.loss))
 
 
 def checkpoint_of(path: PathLike) -> Path:

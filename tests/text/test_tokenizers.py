@@ -1,6 +1,6 @@
 import pytest
 
-from chainer_nlp.text.pairs import hold_out
+from chainer_nlp.text.pairs import Pairs, hold_out
 from chainer_nlp.text.tokenizers import Characters, Subwords, choose_tokenizer
 
 
@@ -26,7 +26,7 @@ def test_joining_undoes_splitting_even_for_unseen_characters(pairs):
 
 def test_held_out_pairs_share_no_sentence_with_the_rest():
     pairs = [f"s {n % 700}" for n in range(1000)], [f"t {min(n, 500)}" for n in range(1000)]
-    rest, dev = hold_out(pairs, seed=1)
+    rest, dev = hold_out(Pairs.of(*pairs), seed=1)
     assert (len(rest[0]), len(dev[0])) == (950, 50)
     assert not set(rest[0]) & set(dev[0])
     assert not set(rest[1]) & set(dev[1])

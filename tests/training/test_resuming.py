@@ -18,6 +18,9 @@ KINDS = {
     "rnn": {"arch": "rnn"},
     "lstm": {"embed": 6, "layers": 2},
     "running text": {"embed": 8, "bptt": 7},
+    "tagger": {"arch": "bilstm-crf", "embed": 4},
+    "bilstm segmenter": {"arch": "bilstm-crf", "embed": 4},
+    "ffnn segmenter": {"arch": "ffnn"},
 }
 
 
@@ -28,6 +31,12 @@ def train(request, pairs):
         if request.param in ("encdec", "attention"):
             dev = pairs[0][:5], pairs[1][:5]
             return chainer_nlp.train_translator(pairs[0][lines], pairs[1][lines], path, dev=dev, **options)
+        if request.param == "tagger":
+            words = [line.split() for line in pairs[1][lines]]
+            labels = [["I-X" if t % 3 else "B-X" for t in range(len(row))] for row in words]
+            return chainer_nlp.train_tagger(words, labels, path=path, dev=(words[:5], labels[:5]), **options)
+        if request.param.endswith("segmenter"):
+            return chainer_nlp.train_segmenter(pairs[0][lines], path, dev=pairs[0][:5], **options)
         return chainer_nlp.train_language_model(pairs[1][lines], path, dev=pairs[1][:5], **options)
 
     return run

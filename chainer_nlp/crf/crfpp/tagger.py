@@ -48,7 +48,7 @@ class CrfppTagger(TemplateTagger):
 
     def __init__(self, *arguments: Any, lines: Sequence[str]) -> None:
         super().__init__(*arguments, lines=list(lines))
-        self.templates = crfpp.parse(lines, "template")
+        self.templates = crfpp.parse(lines, "template", stored=True)
         self.columns = columns_read(self.templates)
 
     def cells(self, table: Columns) -> Cells:

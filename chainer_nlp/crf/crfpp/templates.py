@@ -8,7 +8,7 @@ import numpy as np
 from chainer_nlp.crf.columns import Columns
 from chainer_nlp.crf.items import Items
 from chainer_nlp.crf.observations import Cells, Observations
-from chainer_nlp.crf.templates import Template, columns_read, parse_templates
+from chainer_nlp.crf.templates import Template, columns_read, live_lines, parse_templates
 from chainer_nlp.errors import InputError
 from chainer_nlp.kernels.crf.observe import ABSENT, drop_absent
 from chainer_nlp.kernels.crf.sparse import Matrix
@@ -17,20 +17,16 @@ _MACRO = re.compile(r"%x\[([+-]?[0-9]{1,7}),([0-9]{1,7})\]")
 _UNIGRAMS, _BIGRAMS, _TRANSITIONS = parse_templates(["%x[0,0]%y[0]", "%x[0,1]%y[-1]%y[0]", "%y[-1]%y[0]"], "built-in")
 
 
-def parse(lines: Iterable[str], name: str) -> list[Template]:
-    """The U lines, and then the B lines."""
+def parse(lines: Iterable[str], name: str, stored: bool = False) -> list[Template]:
+    """The U lines, and then the B lines. Those `stored` in a model keep any spaces, as its observations have."""
     templates = []
-    for number, text in enumerate((line.strip(" \t") for line in lines), 1):
-        if not text or text[0] == "#":
-            continue
+    for text, where in live_lines(lines if stored else map(str.strip, lines), name):
         if text[0] not in "UB":
-            raise InputError(f"{name}:{number}: {text}: a CRF++ template begins with U or B")
+            raise InputError(f"{where}: {text}: a CRF++ template begins with U or B")
         if "%" in _MACRO.sub("", text):
-            raise InputError(f"{name}:{number}: {text}: malformed; in a CRF++ template every % begins a %x[row,column]")
+            raise InputError(f"{where}: {text}: malformed; in a CRF++ template every % begins a %x[row,column]")
         places = tuple((int(row), int(column)) for row, column in _MACRO.findall(text))
-        templates.append(Template(text, f"{name}:{number}", places, (0,) if text[0] == "U" else (-1, 0)))
-    if not templates:
-        raise InputError(f"{name}: the file is empty; it holds no template")
+        templates.append(Template(text, where, places, (0,) if text[0] == "U" else (-1, 0)))
     return sorted(templates, key=lambda template: template.reach)
 
 

@@ -46,7 +46,7 @@ def load_crfpp(path: PathLike, encoding: str = "utf-8") -> CrfppTagger:
 def _parse(texts: Iterator[str], name: str) -> CrfppTagger:
     lines: list[str] = []
     for text in texts:
-        lines += text[:-1].split("\n")
+        lines += [line.rstrip(" ") for line in text[:-1].split("\n")]
         if not lines[0].startswith("version:") or lines.count("") >= 4:
             break
     rest = iter(lines)
@@ -62,7 +62,10 @@ def _parse(texts: Iterator[str], name: str) -> CrfppTagger:
     ):
         raise ValueError("its version, its labels or its count of weights is wrong")
 
-    templates, parts = crfpp.parse(written, f"{name}, template"), [entry.partition(" ") for entry in entries]
+    templates, parts = (
+        crfpp.parse(written, f"{name}, template", stored=True),
+        [entry.partition(" ") for entry in entries],
+    )
     firsts, names = np.array([int(part[0]) for part in parts], np.int64), [part[2] for part in parts]
     inner, is_bigram = crfpp.inner_templates(templates), np.array([name[:1] == "B" for name in names], bool)
     keys, kept = np.stack([is_bigram, np.arange(len(names))], axis=1), ~is_bigram | (len(inner) > 1)

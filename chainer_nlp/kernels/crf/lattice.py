@@ -55,6 +55,8 @@ class Chain:
         if (self.order + 1) * labels ** min(self.order, MAX_ORDER) * padded > MAX_EDGES or self.order > MAX_ORDER:
             limit = f"(order + 1) * labels^(order + 1) must stay under about {MAX_EDGES:,}"
             raise InputError(f"order {self.order} with {labels} labels is too large; {limit}")
+        if len(self.factors) * labels ** (self.order + 1) > 2 * MAX_EDGES:
+            raise InputError(f"{len(self.factors)} different sets of label offsets are too many at order {self.order}")
         self.runs = labels ** (self.order - 1)
         shared_bases, local_bases = (
             list(itertools.accumulate((labels ** len(offsets) for offsets in kind), initial=0))

@@ -1,0 +1,101 @@
+"""One tiny stored model of each kind, which every later version must load to the same results.
+
+Never replace these files. For a new kind or format, add an entry and run this file to write what is missing.
+"""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import chainer_nlp
+from chainer_nlp.cli.main import main
+from chainer_nlp.loading import _CLASSES
+from chainer_nlp.store.model_file import read_model
+
+FOLDER = Path(__file__).parents[1] / "reference" / "models"
+JA, EN = ["猫 が 寝る 。", "犬 が 走る 。", "猫 は 走る 。"], ["a cat sleeps .", "a dog runs .", "the cat runs ."]
+TOKENS = [[[word, word[0].upper()] for word in line.split()] for line in EN]
+LABELS = [["B-NP", "I-NP", "B-VP", "O"]] * 3
+DICTS = [[{"w": word, "n": len(word) / 2} for word in line.split()] for line in EN]
+TINY = {"hidden": 6, "epochs": 60, "lr": 0.05, "optimizer": "adam", "patience": 0}
+
+
+def crfpp(path):
+    case = FOLDER.parent / "crfpp" / "cutoff_shared_names"
+    main(["crfpp", "learn", "-C", str(case / "model.txt"), str(path)])
+
+
+def unfinished(path):
+    def stop(_, figures):
+        if figures["epoch"] == 2:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        chainer_nlp.train_language_model(EN, path.with_suffix(""), embed=4, **TINY | {"epochs": 4}, on_epoch=stop)
+
+
+TEMPLATES = ["%x[0,0]%y[0]", "%x[-1,1]%x[0,1]%y[-1]%y[0]", "%y[-2]%y[0]"]
+MAKERS = {
+    "mt-encdec.v1": lambda p: chainer_nlp.train_translator(JA, EN, p, arch="encdec", embed=4, **TINY),
+    "mt-attention.v1": lambda p: chainer_nlp.train_translator(
+        JA, EN, p, embed=4, tokenizer=("char", "subword"), **TINY
+    ),
+    "lm-rnn.v1": lambda p: chainer_nlp.train_language_model(EN, p, arch="rnn", **TINY),
+    "lm-lstm.v1": lambda p: chainer_nlp.train_language_model(EN, p, embed=4, tie=False, **TINY),
+    "lm-ngram.v1": lambda p: chainer_nlp.train_language_model(EN, p, arch="ngram", order=3),
+    "lm.v1.checkpoint": unfinished,
+    "crf-pocket.v1": lambda p: chainer_nlp.train_tagger(TOKENS, LABELS, TEMPLATES, p),
+    "crf-pocket-sparse.v1": lambda p: chainer_nlp.train_tagger(TOKENS, LABELS, TEMPLATES, p, threshold=1),
+    "crf-auto.v1": lambda p: chainer_nlp.train_tagger(TOKENS, LABELS, None, p),
+    "crf-bilstm.v1": lambda p: chainer_nlp.train_tagger(TOKENS, LABELS, None, p, arch="bilstm-crf", embed=4, **TINY),
+    "crf-crfpp.v1": crfpp,
+    "crf-dicts.v1": lambda p: chainer_nlp.CRFEstimator(order=2, model_filename=str(p)).fit(DICTS, LABELS),
+    "seg-crf.v1": lambda p: chainer_nlp.train_segmenter(JA, p),
+    "seg-bilstm.v1": lambda p: chainer_nlp.train_segmenter(JA, p, arch="bilstm-crf", embed=4, **TINY),
+    "seg-ffnn.v1": lambda p: chainer_nlp.train_segmenter(JA, p, arch="ffnn", **TINY),
+}
+
+
+def results(model):
+    """Some text, and some numbers."""
+    if isinstance(model, chainer_nlp.Translator):
+        return model.translate(JA), model.score(JA, EN[::-1])
+    if isinstance(model, chainer_nlp.LanguageModel):
+        return model.generate(prefix="a", temperature=0, limit=5), model.score([*EN, "dog the unseen"])
+    if isinstance(model, chainer_nlp.Segmenter):
+        text = ["猫が走る。犬は寝る", "未知が寝る"]
+        return model.split(text), [model.evaluate(JA)["f1"]]
+    sentences = [*(DICTS if model.kind == "dicts" else TOKENS)[:2]]
+    sentences[1] = sentences[1][::-1]
+    return model.tag(sentences), np.concatenate(model.marginals(sentences)).ravel().tolist()
+
+
+@pytest.mark.parametrize("name", MAKERS)
+def test_it_loads_to_the_same_results(name):
+    text, numbers = json.loads((FOLDER / "results.json").read_text("utf-8"))[name]
+    assert results(chainer_nlp.load(FOLDER / name)) == (text, pytest.approx(numbers, abs=1e-3))
+
+
+def test_every_kind_is_stored():
+    assert {(model.task, model.header.get("kind")) for model in map(read_model, map(FOLDER.joinpath, MAKERS))} == set(
+        _CLASSES
+    )
+
+
+def test_the_checkpoint_resumes():
+    shutil.copy(FOLDER / "lm.v1.checkpoint", "model.checkpoint")
+    assert [row["epoch"] for row in chainer_nlp.train_language_model(EN, "model", resume=True).history] == [1, 2, 3, 4]
+
+
+if __name__ == "__main__":
+    record = FOLDER / "results.json"
+    known = json.loads(record.read_text("utf-8")) if record.exists() else {}
+    for missing in [name for name in MAKERS if name not in known]:
+        MAKERS[missing](FOLDER / missing)
+        words, figures = results(chainer_nlp.load(FOLDER / missing))
+        known[missing] = words, np.round(figures, 5).tolist()
+    rows = [f"{json.dumps(name)}: {json.dumps(row, ensure_ascii=False)}" for name, row in known.items()]
+    record.write_text("{\n" + ",\n".join(rows) + "\n}\n", "utf-8")
