@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from chainer_nlp.crf.feature_dicts import Attributes, DictTagger, FeatureTable
+from chainer_nlp.crf.feature_dicts import DictTagger, FeatureTable
 from chainer_nlp.crf.features import only, seen
 from chainer_nlp.crf.fitting import check_room_for_weights, trainers_for
 from chainer_nlp.crf.items import Items
@@ -18,6 +18,7 @@ from chainer_nlp.crf.tagger import Sentences
 from chainer_nlp.crf.templates import label_templates, named_template
 from chainer_nlp.crf.trainers import Trainers
 from chainer_nlp.errors import InputError
+from chainer_nlp.kernels.crf.attributes import Attributes
 from chainer_nlp.kernels.crf.sparse import Features
 
 STATES = 0  # the template of attributes; that of the transitions of order k is number k
@@ -42,12 +43,12 @@ def train_on_dicts(
     names = [name for name in dict.fromkeys([*(old.labels if old else ()), *given.names]) if name != UNKNOWN]
     if not (len(table) and names):
         raise InputError("there is no labelled token to train on")
-    truth, items = renumbered(given, names, UNKNOWN, table.where), Items(old.items.names if old else [], False)
+    truth, attributes = renumbered(given, names, UNKNOWN, table.where), Attributes(old.items.names if old else [])
     templates = [named_template([("", 0)], [""]), *label_templates(recipe.order)[1:]]
     if old and old.chain.order != recipe.order:
         raise InputError(f"the model is of order {old.chain.order}, and cannot go on at order {recipe.order}")
     observations = Observations(templates, len(names), old.model.observations.keys if old else None)
-    with trainers_for(observations, Attributes(items, learn=True).cells(table), truth, recipe.options, log) as trainers:
+    with trainers_for(observations, table.cells(attributes, learn=True), truth, recipe.options, log) as trainers:
         every = observations.every_feature()
         numbers, start = _chosen(trainers, every, recipe), None
         if old:
@@ -64,7 +65,9 @@ def train_on_dicts(
             w = trainers.online(features, 0 if start is None else start)
         else:
             w = trainers.likelihood(features, recipe.l1, recipe.l2, start)
-        return DictTagger(names, items, SparseModel(observations, features, w).without_unused())
+        return DictTagger(
+            names, Items(attributes.names(), False), SparseModel(observations, features, w).without_unused()
+        )
 
 
 def _chosen(trainers: Trainers, every: Features, recipe: Recipe) -> np.ndarray:

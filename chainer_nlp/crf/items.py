@@ -12,6 +12,7 @@ from chainer_nlp.crf.columns import Columns
 from chainer_nlp.errors import InputError
 from chainer_nlp.kernels.crf.observe import ABSENT, drop_absent
 from chainer_nlp.kernels.crf.sparse import Matrix
+from chainer_nlp.store.model_file import require
 
 _REAL = re.compile(r"(.*):([+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)", re.DOTALL)
 _ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
@@ -49,6 +50,7 @@ def _mostly_utf8(names: Sequence[str]) -> bool | None:
 class Items:
     def __init__(self, names: Sequence[str], real_valued: bool) -> None:
         self.names, self.real_valued = list(names), real_valued
+        require(set(map(type, self.names)) <= {str})
 
     @functools.cached_property
     def numbers(self) -> dict[str, int]:

@@ -1,5 +1,6 @@
 """From templates and cells to sparse matrices of numbered observations."""
 
+import functools
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, Self
 
@@ -74,6 +75,11 @@ class Observations:
         slots = np.full(1 << (2 * len(room)).bit_length(), observe.ABSENT, np.uint32)
         self.table = observe.Table(room, slots, np.array([len(keys)]))
         observe.fill_slots(self.table)
+        vars(self).pop("_every_shared", None)
+
+    @functools.cached_property
+    def _every_shared(self) -> Matrix:
+        return self._shared(self.chain.order + 1, False)
 
     def shapes(self) -> tuple[list[Offsets], np.ndarray]:
         """The templates' distinct %y offsets, and each observation's number among them."""
@@ -98,12 +104,9 @@ class Observations:
 
     def blocks(self, cells: Cells, size: int, dtype: np.dtype, learn: bool = False) -> Iterator[Block]:
         """Blocks whose tables have about `size` entries. To `learn` is to number new observations, not to drop them."""
-        lengths = np.diff(cells.starts)
-        # A template without %x needs no text, only a token that is far enough into a sentence.
-        enough = np.array([0, min(lengths.max(), self.chain.order + 1)])
-        shared = self.matrix(self.rules[SHARED], cells._replace(starts=enough), learn, dtype)
-        last = slice(shared.starts[-2], None)
-        shared = Matrix(shared.starts[-2:] - last.start, shared.ids[last], shared.values[last])
+        lengths = cells.starts[1:] - cells.starts[:-1]
+        shared = self._shared(min(lengths.max(), self.chain.order + 1), True) if learn else self._every_shared
+        shared = shared._replace(values=np.empty(0, dtype))
         for run in runs_of_tokens(lengths, max(1, size // (self.widths[SCORES] + self.widths[LOCAL]))):
             some = cells._replace(starts=cells.starts[run[0] : run[-1] + 2])
             scores, local = (self.matrix(self.rules[kind], some, learn, dtype) for kind in (SCORES, LOCAL))
@@ -111,8 +114,19 @@ class Observations:
         if learn:
             self._index(self.keys)
 
+    def _shared(self, length: int, learn: bool) -> Matrix:
+        """A template without %x needs no text, only a token that is far enough into a sentence."""
+        nothing = Cells(Matrix(np.zeros(1, np.int64), np.empty(0, np.uint32), np.empty(0)), 0, np.array([0, length]))
+        rows = self.matrix(self.rules[SHARED], nothing, learn)
+        ids = rows.ids[rows.starts[max(length - 1, 0)] :]
+        return Matrix(np.array([0, len(ids)]), ids, rows.values)
+
     def matrix(self, rules: observe.Rules, cells: Cells, learn: bool, dtype: Any = np.float32) -> Matrix:
         """A row for each token, with the numbers of its observations."""
+        if not len(rules.numbers):
+            return Matrix(
+                np.zeros(cells.starts[-1] - cells.starts[0] + 1, np.int64), np.empty(0, np.uint32), np.empty(0, dtype)
+            )
         counts = self.count(rules, cells)
         if counts.sum() + len(self.keys) >= observe.MAX_OBSERVATIONS:
             raise InputError(f"the templates cross cells into more than {observe.MAX_OBSERVATIONS:,} observations")

@@ -56,6 +56,7 @@ class Tagger(abc.ABC):
         self.labels, self.states = list(labels), None if states is None else list(states)
         meanings = range(len(labels)) if states is None else [self.labels.index(as_bio(state)) for state in states]
         self.meanings = np.array(meanings, np.int32)
+        self._label_array = np.array(self.labels, object)
 
     def tag(self, sentences: Sentences, fixed: Fixed = None, scheme: str | None = None) -> list[list[str]]:
         """Each sentence's most probable labels."""
@@ -150,7 +151,7 @@ class Tagger(abc.ABC):
         return self.decode(table, fixed=ids, scheme=scheme, **wanted)
 
     def _names(self, ids: np.ndarray) -> Any:
-        return np.array(self.labels, object)[ids].tolist()
+        return self._label_array[ids].tolist()
 
     def table_of(self, sentences: Sentences) -> Any:
         return Columns.from_sentences(sentences)

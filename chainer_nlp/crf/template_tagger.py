@@ -26,13 +26,14 @@ class TemplateTagger(Tagger):
     ) -> None:
         super().__init__(labels, states)
         self.items, self.model, self.chain, self.extras = items, model, model.observations.chain, extras
+        self._last_column = max(columns_read(model.observations.templates), default=0)
 
     @abc.abstractmethod
     def cells(self, table: Any) -> Cells: ...
 
     def scored(self, table: Any) -> Iterator[Scored]:
-        cells, templates = self.cells(table), self.model.observations.templates
-        if max(columns_read(templates), default=0) >= cells.width:
+        cells = self.cells(table)
+        if self._last_column >= cells.width:
             raise InputError("the model is damaged: its templates read a column that it does not make")
         return self.model.scored(cells)
 

@@ -109,6 +109,8 @@ def parallel_kernel(function: Callable[..., None]) -> Callable[..., None]:
 
 def split_evenly(starts: np.ndarray, parts: int) -> np.ndarray:
     """For sequences that lie end to end: part p takes numbers `bounds[p]` to `bounds[p + 1]`, of like total length."""
+    if parts == 1:
+        return np.array([0, len(starts) - 1])
     bounds = starts.searchsorted(starts[0] + np.arange(parts + 1) * (starts[-1] - starts[0]) // parts)
     bounds[-1] = len(starts) - 1
     return bounds

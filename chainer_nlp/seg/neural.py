@@ -46,12 +46,15 @@ class WindowNetwork(chainer.Chain):
             self.w_hy = Linear(hidden, 1, rng)
 
     def forward(self, tokens: Tokens, labels: np.ndarray, noise: Noise, rarity: Any = None) -> chainer.Variable:
-        lines = tokens.sentences
-        is_gap = np.ones((len(lines.ids), 1), np.float32)
-        is_gap[lines.starts[:-1][lines.lengths > 0]] = 0
-        targets = np.where(labels[lines.ids] == BEGINS, 1, -1).astype(np.float32)[:, None]
-        errors = (self.gap_scores(tokens) - self.xp.asarray(targets)) * self.xp.asarray(is_gap)
+        targets = np.where(labels[tokens.sentences.ids] == BEGINS, 1, -1).astype(np.float32)[:, None]
+        errors = (self.gap_scores(tokens) - self.xp.asarray(targets)) * self._is_gap(tokens.sentences)
         return chainer.functions.sum(errors * errors)
+
+    def _is_gap(self, lines: Sequences) -> Any:
+        """(N, 1): 0 before a line's first character, and 1 elsewhere."""
+        mask = np.ones((len(lines.ids), 1), np.float32)
+        mask[lines.starts[:-1][lines.lengths > 0]] = 0
+        return self.xp.asarray(mask)
 
     def gap_scores(self, tokens: Tokens) -> chainer.Variable:
         """(N, 1): of the gap before each character."""
@@ -66,7 +69,7 @@ class WindowNetwork(chainer.Chain):
 
     def scores(self, tokens: Tokens, noise: Noise) -> chainer.Variable:
         """As a tagger's, for beginning a word and for continuing one. A tie goes to the first."""
-        gaps = self.gap_scores(tokens)
+        gaps = self.gap_scores(tokens) * self._is_gap(tokens.sentences)
         return chainer.functions.concat([gaps, -gaps])
 
 

@@ -17,7 +17,7 @@ from chainer_nlp.text.lines import name_of
 
 log = logging.getLogger(__name__)
 
-CRF = {"order": 1, "c": 10.0}
+CRF = {"order": 1, "c": 10.0, "threshold": 1}
 NETWORKS: dict[str, dict[str, Any]] = {
     "bilstm-crf": {**BILSTM_CRF, "embed": (64, 32), "hidden": 128, "layers": 1, "dropout": 0.2, "batch_size": 64},
     "ffnn": {
@@ -27,7 +27,7 @@ NETWORKS: dict[str, dict[str, Any]] = {
         "context": 3,
         "epochs": None,
         "optimizer": "adagrad",
-        "rates": {"sgd": 0.02, "adagrad": 0.1, "adam": 0.003},
+        "rates": {"sgd": 0.02, "adagrad": 0.3, "adam": 0.003},
         "clip": 5.0,
     },
 }

@@ -17,5 +17,7 @@ def shuffled_batches(lengths: np.ndarray, size: int, rng: np.random.Generator) -
 
 def runs_of_tokens(lengths: np.ndarray, tokens: int) -> list[np.ndarray]:
     """All sentence numbers in order, cut into runs of about `tokens` tokens."""
+    if len(lengths) == 1:
+        return [np.arange(1)]
     cuts = np.flatnonzero(np.diff(lengths.cumsum() // tokens)) + 1
     return np.split(np.arange(len(lengths)), cuts) if len(lengths) else []

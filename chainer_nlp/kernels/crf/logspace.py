@@ -20,7 +20,7 @@ from chainer_nlp.kernels.threads import parallel_kernel
 def scratch_for(edges: np.ndarray, starts: np.ndarray, parts: int) -> tuple[np.ndarray, np.ndarray]:
     """For each part: alpha for the longest sentence, and one position's edges."""
     _, runs, _, padded = edges.shape
-    alpha = buffers.empty((parts, int(np.diff(starts).max()) + 1, runs * padded), np.float64)
+    alpha = buffers.empty((parts, int((starts[1:] - starts[:-1]).max()) + 1, runs * padded), np.float64)
     return alpha, buffers.empty((parts, *edges.shape[1:]), np.float64)
 
 

@@ -1,0 +1,176 @@
+"""From feature dicts to numbered attributes, with no Python step for each feature: that alone would take longer than
+all of CRFsuite's tagging. `marshal` lays the dicts out as bytes in one call, and a kernel reads those.
+
+In version 2 of its format, which later Pythons still write, an object is a letter and then:
+
+    u  a 4-byte length and UTF-8      i  a 4-byte integer      g  an 8-byte float      T, F  nothing
+    {  keys and values, and then 0    [, (, <, >  a 4-byte count and the members of a list, tuple, set or frozenset
+"""
+
+import marshal
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from chainer_nlp.kernels.backend import Array
+from chainer_nlp.kernels.compiler import inline, kernel
+from chainer_nlp.kernels.crf.observe import ABSENT
+from chainer_nlp.kernels.crf.sparse import Matrix
+
+DEEPEST = 50
+_TEXT, _INTEGER, _FLOAT, _TRUE, _FALSE, _DICT, _END, _COLON = b"uigTF{0:"
+_CONTAINERS = tuple(b"{[(<>")
+_DONE, _OTHER_TYPE, _FULL = range(3)
+_CODEC = "utf-8", "surrogatepass"
+
+
+class _Table(NamedTuple):
+    """Name n is `text[starts[n]:starts[n + 1]]`. `slots` has a power-of-two length, and is at most half full."""
+
+    text: np.ndarray
+    starts: np.ndarray
+    slots: np.ndarray
+    size: np.ndarray
+
+
+class Attributes:
+    def __init__(self, names: Sequence[str]) -> None:
+        encoded = [name.encode(*_CODEC) for name in names]
+        self._index(np.frombuffer(b"".join(encoded), np.uint8), np.cumsum([0, *map(len, encoded)]), 1)
+
+    def _index(self, text: np.ndarray, starts: np.ndarray, growth: int) -> None:
+        text, room = np.resize(text, growth * (len(text) + 1)), np.resize(starts, growth * len(starts))
+        slots = np.full(1 << (2 * len(room)).bit_length(), ABSENT, np.uint32)
+        self.table = _Table(text, room, slots, np.array([len(starts) - 1]))
+        _fill_slots(self.table)
+
+    def names(self) -> list[str]:
+        text, cuts = self.table.text.tobytes(), self.table.starts[: self.table.size[0] + 1].tolist()
+        return [text[cuts[n] : cuts[n + 1]].decode(*_CODEC) for n in range(len(cuts) - 1)]
+
+    def of(self, tokens: list[Any], learn: bool) -> Matrix | None:
+        """A row for each token. None if any holds more than the format above has, or a number that is not finite.
+
+        To `learn` is to number new attributes, not to drop them.
+        """
+        try:
+            data = np.frombuffer(marshal.dumps(tokens, 2), np.uint8)
+        except ValueError:
+            return None
+        most = len(data) // 5
+        out = Matrix(np.zeros(len(tokens) + 1, np.int64), np.empty(most, np.uint32), np.empty(most))
+        scratch = np.empty(len(data), np.uint8), np.empty((DEEPEST + 1, 2), np.int64)
+        while (outcome := _read(data, self.table, learn, *scratch, out)) == _FULL:
+            starts = self.table.starts[: self.table.size[0] + 1]
+            self._index(self.table.text[: starts[-1] + len(data)], starts, 2)
+        return Matrix(out.starts, out.ids[: out.starts[-1]], out.values[: out.starts[-1]]) if outcome == _DONE else None
+
+
+@inline
+def _slot_for(table: _Table, name: Array) -> int:
+    """The slot that holds the name's number, or the empty one where it belongs. The hash is FNV-1a."""
+    mixed = np.uint64(0xCBF29CE484222325)
+    for byte in name:
+        mixed = (mixed ^ np.uint64(byte)) * np.uint64(0x100000001B3)
+    slot = np.int64(mixed ^ (mixed >> np.uint64(32))) & (len(table.slots) - 1)
+    while table.slots[slot] != ABSENT:
+        number = table.slots[slot]
+        stored = table.text[table.starts[number] : table.starts[number + 1]]
+        if len(stored) == len(name):
+            differences = 0
+            for i in range(len(name)):
+                differences |= stored[i] ^ name[i]
+            if not differences:
+                break
+        slot = (slot + 1) & (len(table.slots) - 1)
+    return slot  # type: ignore[return-value]
+
+
+@kernel
+def _fill_slots(table: _Table) -> None:
+    for number in range(table.size[0]):
+        table.slots[_slot_for(table, table.text[table.starts[number] : table.starts[number + 1]])] = number
+
+
+@inline
+def _number_at(data: Array, at: int, size: int) -> Array:
+    total = np.int64(0)
+    for i in range(size):
+        total |= np.int64(data[at + i]) << (8 * i)
+    return total
+
+
+@inline
+def _copy(source: Array, target: Array) -> int:
+    for i in range(len(source)):
+        target[i] = source[i]
+    return len(source)
+
+
+@inline
+def _append_text(data: Array, at: int, name: Array, length: int) -> tuple[int, int]:
+    size = _copy(data[at + 5 : at + 5 + _number_at(data, at + 1, 4)], name[length:])
+    return at + 5 + size, length + size
+
+
+@inline
+def _enter(data: Array, at: int, prefix: int, level: Array) -> int:
+    """A level holds the length of its names' prefix, and how many members are left; in a dict, a negative number."""
+    level[0], level[1] = prefix, -1 if data[at] == _DICT else _number_at(data, at + 1, 4)
+    return at + (1 if data[at] == _DICT else 5)
+
+
+@kernel
+def _read(data: Array, table: _Table, learn: bool, name: Array, levels: Array, out: Matrix) -> int:
+    at, entry = 5, 0
+    for token in range(len(out.starts) - 1):
+        if data[at] not in _CONTAINERS:
+            return _OTHER_TYPE
+        at, depth = _enter(data, at, 0, levels[0]), 0
+        while depth >= 0:
+            in_dict, value = levels[depth, 1] < 0, 1.0
+            if data[at] == _END if in_dict else levels[depth, 1] == 0:
+                at, depth = at + in_dict, depth - 1
+                continue
+            levels[depth, 1] -= 1
+            if data[at] != _TEXT:
+                return _OTHER_TYPE
+            at, length = _append_text(data, at, name, levels[depth, 0])
+            if in_dict:
+                kind, name[length] = data[at], _COLON
+                if kind == _TEXT:
+                    at, length = _append_text(data, at, name, length + 1)
+                elif kind in (_TRUE, _FALSE):
+                    at, value = at + 1, 1.0 if kind == _TRUE else 0.0
+                elif kind == _INTEGER:
+                    at, value = at + 5, float(np.int32(_number_at(data, at + 1, 4)))
+                elif kind == _FLOAT:
+                    at, value = at + 9, np.int64(_number_at(data, at + 1, 8)).view(np.float64)
+                elif kind in _CONTAINERS and depth < DEEPEST:
+                    at, depth = _enter(data, at, length + 1, levels[depth + 1]), depth + 1
+                    continue
+                else:
+                    return _OTHER_TYPE
+            if not math.isfinite(value):
+                return _OTHER_TYPE
+            if learn or value:  # a 0 adds nothing to a score, but in training it makes a feature exist
+                slot = _slot_for(table, name[:length])
+                if learn and table.slots[slot] == ABSENT and not _insert(table, slot, name[:length]):
+                    return _FULL
+                out.ids[entry], out.values[entry] = table.slots[slot], value
+                entry += table.slots[slot] != ABSENT
+        out.starts[token + 1] = entry
+    return _DONE
+
+
+@inline
+def _insert(table: _Table, slot: int, name: Array) -> bool:
+    """False if there is no room."""
+    number = table.size[0]
+    if number + 1 == len(table.starts) or table.starts[number] + len(name) > len(table.text):
+        return False
+    table.starts[number + 1] = table.starts[number] + _copy(name, table.text[table.starts[number] :])
+    table.slots[slot], table.size[0] = number, number + 1
+    return True
