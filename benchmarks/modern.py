@@ -28,7 +28,7 @@ def attention_peer(translator: Any, onednn: bool) -> Any:
 def products_per_word(network: Any) -> tuple[int, int]:
     """Multiplications for a source and a target word, less the lowest layers' inputs, which distinct words share."""
     keys = sum(matrix_entries(layer.key) for layer in network.decoder)
-    source = matrix_entries(network.encoder) - 2 * network.encoder[0].ahead.upward.W.size + keys
+    source = matrix_entries(network.encoder) - network.encoder[0].upward.W.size + keys
     target = matrix_entries(network.decoder) - network.decoder[0].lstm.upward.W.size - keys
     return source, target + matrix_entries(network.target)
 

@@ -67,8 +67,8 @@ class BiLSTMCRF(chainer.Chain):
         parts = [functions.take_rows(vectors, rows.ids) for vectors, rows in looked_up]
         if self.letters is not None and self.speller is not None:
             words, rows = lookup.distinct(tokens.words[sentences.ids], len(tokens.spellings))
-            parts.append(functions.take_rows(self.speller.last_h(*self.letters(tokens.spellings.take(words))), rows))
+            parts.append(functions.take_rows(self.speller(*self.letters(tokens.spellings.take(words))).h, rows))
         x, steps = chainer.functions.concat(parts), sentences.numbered()
         for layer in self.layers:
-            x = layer.every_h(noise.on_tokens(x, sentences), steps)
+            x = layer(noise.on_tokens(x, sentences), steps).every_h
         return self.output(noise.on_tokens(x, sentences))

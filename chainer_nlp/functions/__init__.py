@@ -4,7 +4,7 @@ from chainer_nlp.functions.attention import attention
 from chainer_nlp.functions.crf import crf_log_likelihood, crf_marginals, crf_nbest, crf_viterbi, legal_labels
 from chainer_nlp.functions.dropout import Noise
 from chainer_nlp.functions.linear import linear
-from chainer_nlp.functions.recurrence import States, recurrence
+from chainer_nlp.functions.recurrence import States, both_ways, recurrence
 from chainer_nlp.functions.softmax_loss import softmax_loss
 from chainer_nlp.functions.take_rows import take_rows
 
@@ -12,6 +12,7 @@ __all__ = [
     "Noise",
     "States",
     "attention",
+    "both_ways",
     "crf_log_likelihood",
     "crf_marginals",
     "crf_nbest",

@@ -10,8 +10,8 @@ from chainer_nlp.errors import InputError
 from chainer_nlp.functions.fused import FusedFunction
 from chainer_nlp.kernels import lookup
 from chainer_nlp.kernels import recurrence as kernels
-from chainer_nlp.kernels.backend import Array, array_module
-from chainer_nlp.text.sequences import IdLists, Sequences, check_ids
+from chainer_nlp.kernels.backend import Array, array_module, contiguous
+from chainer_nlp.text.sequences import IdLists, Sequences, check_ids, starts_from
 
 
 class States(NamedTuple):
@@ -21,37 +21,75 @@ class States(NamedTuple):
 
 
 class Recurrence(FusedFunction):
-    def __init__(self, steps: Sequences, keep: np.ndarray | None) -> None:
-        self.keep = None if keep is None else np.ascontiguousarray(keep, np.int64)
-        self.layout = kernels.Layout(steps.ids.astype(np.int64, copy=False), steps.starts)
+    def __init__(self, steps: Sequences, keep: np.ndarray | None, directions: int = 1) -> None:
+        self.kept = len(steps.ids) + len(steps)
+        if keep is not None:
+            check_ids(keep := np.asarray(keep, np.int64), self.kept)
+            if keep.ndim != 1 or np.count_nonzero(np.bincount(keep)) < len(keep):
+                raise InputError("Recurrence: keep must list distinct rows")
+            self.kept = len(keep)
+        self.layout = kernels.Layout(steps.ids.astype(np.int64, copy=False), steps.starts, directions, keep)
 
     def compute(self, inputs: Array, W: Array, b: Array, *initial: Array) -> Sequence[Array]:
         xp, state_shape = array_module(W), (len(self.layout.lengths), W.shape[-1])
-        if W.ndim != 2 or len(W) not in (W.shape[1], 4 * W.shape[1]):
+        width, remainder = divmod(len(W), self.layout.directions)
+        if W.ndim != 2 or remainder or not width or width not in (W.shape[1], 4 * W.shape[1]):
             raise InputError(f"Recurrence: W has shape {W.shape}, where (H, H) or (4H, H) is needed")
         if not len(self.layout.lengths):
             raise InputError("Recurrence: the batch is empty")
         self.zero = xp.zeros(state_shape, W.dtype)
         c0, h0 = initial or (self.zero, self.zero)
         self.expect_shapes(
-            inputs=(inputs, (len(inputs), len(W))),
+            inputs=(inputs, (len(inputs), width)),
             b=(b, (len(W),)),
             c0=(c0, state_shape),
             h0=(h0, state_shape),
         )
         check_ids(self.layout.index, len(inputs))
         self.table, self.W, self.trace = inputs, W, kernels.forward(inputs, W, b, c0, h0, self.layout)
-        every_h = self.trace.h
-        if self.keep is not None:
-            check_ids(self.keep, len(every_h))
-            every_h = lookup.take(every_h, self.keep)
-        return every_h, *[lookup.take(states, self.layout.last_states) for states in (self.trace.c, self.trace.h)]
+        c, h, last = self.trace.c, self.trace.h, self.layout.last_states
+        return h[: self.kept], lookup.take(c, last), lookup.take(h, self.layout.h_rows[last])
 
     def differentiate(self, d_states: Array, dc: Array, dh: Array) -> Sequence[Array]:
         dc, dh = (self.zero if gradient is None else gradient for gradient in (dc, dh))
-        if self.keep is not None and d_states is not None:
-            d_states = lookup.spread(d_states, self.keep, len(self.trace.h))
+        d_states = self.zero[:0] if d_states is None else d_states
         return kernels.backward(self.table, self.W, self.trace, d_states, dc, dh, self.layout)
+
+
+class BothWays(Recurrence):
+    """Rows 2n and 2n + 1 of the kernels' arrays, one for each direction, are the halves of row n here."""
+
+    def __init__(self, steps: Sequences, width: int) -> None:
+        starts, places = steps.starts, np.arange(len(steps.ids))
+        own, lengths = np.arange(len(steps)).repeat(steps.lengths), steps.lengths.repeat(steps.lengths)
+        ahead, back = places + starts[own], 3 * starts[own] + 2 * lengths - 1 - places  # each token's two steps
+        index, keep = np.empty(2 * len(places), np.int64), np.stack([ahead + 2 * own + 1, back + 2 * own + 2], axis=1)
+        index[ahead], index[back] = 2 * steps.ids, 2 * steps.ids + 1
+        super().__init__(Sequences(index, starts_from(steps.lengths.repeat(2))), keep.ravel(), directions=2)
+        self.width = width
+
+    def compute(self, inputs: Array, W: Array, b: Array, *_: Array) -> Sequence[Array]:
+        self.expect_shapes(inputs=(inputs, (len(inputs), len(W))), W=(W, (8 * W.shape[-1], -(-self.width // 2))))
+        halves = super().compute(inputs.reshape(2 * len(inputs), len(W) // 2), W, b)
+        return [contiguous(x.reshape(len(x) // 2, 2 * W.shape[1])[:, : self.width]) for x in halves]
+
+    def differentiate(self, *gradients: Array) -> Sequence[Array]:
+        def halved(d: Array) -> Array:
+            xp = array_module(d)
+            d = xp.concatenate([d, xp.zeros((len(d), 1), d.dtype)], axis=1) if self.width % 2 else d
+            return d.reshape(2 * len(d), d.shape[1] // 2)
+
+        d_inputs, dW, db, *_ = super().differentiate(*[None if d is None else halved(d) for d in gradients])
+        return d_inputs.reshape(len(d_inputs) // 2, len(dW)), dW, db
+
+
+def both_ways(inputs: Any, steps: IdLists, W: Any, b: Any, width: int) -> States:
+    """Two LSTMs of H units from zero states, one along each sequence and one against it.
+
+    inputs (U, 8H), W (8H, H) and b (8H,) hold the first's half, and then the second's. The results are (rows, `width`),
+    where `width` is 2H or 2H - 1: the two side by side, with a row of `every_h` for each step.
+    """
+    return States(*BothWays(Sequences.of(steps), width).apply((inputs, W, b)))
 
 
 def recurrence(
@@ -65,6 +103,6 @@ def recurrence(
         W: (H, H) for a tanh RNN, or (4H, H) for an LSTM with Chainer's interleaved gates.
         b: (G,), where G is the height of W.
         initial: (c, h), each (B, H); zeros if left out.
-        keep: which rows of `every_h` to return, if not all.
+        keep: which distinct rows of `every_h` to return, if not all.
     """
     return States(*Recurrence(Sequences.of(steps), keep).apply((inputs, W, b, *initial)))

@@ -23,7 +23,7 @@ def _plain_backward(x: Array, W: Array, dy: Array, squashed: Array) -> tuple[Arr
 @tuned_form_of(_plain_forward)
 def forward(x: Array, W: Array, b: Array, squash: bool) -> Array:
     y = buffers.empty((len(x), len(W)), x.dtype)
-    _forward(parts_for(2 * len(x) * W.size, len(x)), x, panels.pack_weights(W), b, squash, y)
+    _forward(parts_for(2 * len(x) * W.size, len(x)), x, panels.pack_weights(W)[0], b, squash, y)
     return y
 
 

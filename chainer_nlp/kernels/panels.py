@@ -60,29 +60,45 @@ class PackedWeights:
         return type(self), ()
 
 
-def pack_weights(W: np.ndarray) -> np.ndarray:
-    """`pack(W, transposed=True)`, for a layer's weights."""
+def pack_weights(W: np.ndarray, blocks: int = 1) -> np.ndarray:
+    """`pack_blocks(W, blocks, transposed=True)`, for a layer's weights."""
     if not (stack := getattr(PackedWeights.active, "stack", None)):
-        return pack(W, transposed=True)
+        return pack_blocks(W, blocks, transposed=True)
     if id(W) not in stack[-1].matrices:
-        stack[-1].matrices[id(W)] = W, pack(W, transposed=True)
+        stack[-1].matrices[id(W)] = W, pack_blocks(W, blocks, transposed=True)
     return stack[-1].matrices[id(W)][1]
 
 
 def pack(matrix: np.ndarray, transposed: bool = False) -> np.ndarray:
     """Pack a (K, N) matrix, or the transpose of an (N, K) one, on all cores."""
-    depth, columns = matrix.shape[::-1] if transposed else matrix.shape
-    panels = buffers.empty(shape_for(depth, columns, matrix.itemsize), matrix.dtype)
-    _pack(parts_for(50 * matrix.size), np.ascontiguousarray(matrix), transposed, panels)
+    return pack_blocks(matrix, 1, transposed)[0]
+
+
+def pack_blocks(matrix: np.ndarray, blocks: int, transposed: bool = False) -> np.ndarray:
+    """Pack each of some equal runs of rows as a matrix of its own."""
+    stacked = np.ascontiguousarray(matrix).reshape(blocks, len(matrix) // blocks, matrix.shape[1])
+    depth, columns = stacked.shape[:0:-1] if transposed else stacked.shape[1:]
+    panels = buffers.empty((blocks, *shape_for(depth, columns, matrix.itemsize)), matrix.dtype)
+    _pack(parts_for(50 * matrix.size), stacked, transposed, panels)
     return panels
 
 
 @parallel_kernel
-def _pack(part: int, parts: int, matrix: np.ndarray, transposed: bool, panels: np.ndarray) -> None:
-    if transposed:
-        _fill_transposed(matrix, panels, *share(len(panels), part, parts))
-    else:
-        _fill(matrix, panels, *share(len(matrix), part, parts))
+def _pack(part: int, parts: int, matrices: np.ndarray, transposed: bool, panels: np.ndarray) -> None:
+    count = panels.shape[1] if transposed else matrices.shape[1]
+    low, high = share(len(matrices) * count, part, parts)
+    for b in range(len(matrices)):
+        first, end = max(low - b * count, 0), min(high - b * count, count)
+        if transposed:
+            _fill_transposed(matrices[b], panels[b], first, end)
+        else:
+            _fill(matrices[b], panels[b], first, end)
+
+
+@inline
+def set_row(row: np.ndarray, panels: np.ndarray, k: int) -> None:
+    for p in range(len(panels)):
+        copy_row(row[p * panels.shape[2] :], panels[p, k])
 
 
 @macro

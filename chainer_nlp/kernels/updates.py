@@ -5,14 +5,16 @@
     Adam:     m += (1 - b1)(g - m);  v += (1 - b2)(g^2 - v);  w -= rate m / (sqrt(v) + eps)
 
 The caller folds Adam's bias correction into the rate, as Chainer does.
+Adam and decay move every row; otherwise only the rows that have a gradient are visited.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
+from chainer_nlp.kernels import lookup
 from chainer_nlp.kernels.backend import Array, array_module, tuned_form_of
-from chainer_nlp.kernels.simd import lanes, load, splat, sqrt, store, sum_lanes
+from chainer_nlp.kernels.simd import lanes, load, load_some, splat, sqrt, store, sum_lanes
 from chainer_nlp.kernels.threads import parallel_kernel, parts_for, share
 
 SGD, ADAGRAD, ADAM = range(3)  # also how many arrays of state each rule keeps
@@ -37,6 +39,8 @@ def _plain_apply(updates: Updates, rule: int, rate: float, scale: float, keep: f
     xp = array_module(updates.weights[0])
     for weights, state, host_rows, gradient in zip(*updates, strict=True):
         rows, g = slice(None) if len(host_rows) == len(weights) else xp.asarray(host_rows), gradient * scale
+        if (rule == ADAM or keep != 1) and len(host_rows) < len(weights):
+            rows, g = slice(None), lookup.spread(g, host_rows, len(weights))
         if rule == ADAGRAD:
             state[0][rows] += g * g
         elif rule == ADAM:
@@ -59,7 +63,16 @@ def squared_norm(gradients: tuple[Array, ...]) -> float:
 
 @tuned_form_of(_plain_apply)
 def apply(updates: Updates, rule: int, rate: float, scale: float, keep: float) -> None:
-    _apply(_parts(updates.gradients), *updates, rule, float(rate), scale, float(keep))
+    moves_all = rule == ADAM or keep != 1
+    _apply(
+        _parts(updates.weights if moves_all else updates.gradients),
+        *updates,
+        moves_all,
+        rule,
+        float(rate),
+        scale,
+        float(keep),
+    )
 
 
 @parallel_kernel
@@ -78,14 +91,17 @@ def _squares(part: int, parts: int, gradients: tuple[Array, ...], totals: Array)
 @parallel_kernel
 def _apply(
     part: int, parts: int, weights: Array, states: Array, rows: Array, gradients: Array,
-    rule: int, rate: float, scale: float, keep: float,
+    moves_all: bool, rule: int, rate: float, scale: float, keep: float,
 ) -> None:  # fmt: skip
     for p in range(len(weights)):
         w, state, touched, gradient = weights[p], states[p], rows[p], gradients[p]
-        for r in range(*share(len(touched), part, parts)):
-            row = touched[r]
+        low, high = share(len(w) if moves_all else len(touched), part, parts)
+        r = np.searchsorted(touched, low) if moves_all else low
+        for n in range(low, high):
+            row = n if moves_all else touched[n]
+            width = w.shape[1] if r < len(touched) and touched[r] == row else 0
             for j in range(0, w.shape[1], lanes(w)):
-                g = load(gradient[r], j) * scale
+                g = load_some(gradient, r * width + j, width - j) * scale
                 if rule != SGD:
                     v = load(state[0, row], j)
                     if rule == ADAGRAD:
@@ -98,3 +114,4 @@ def _apply(
                     store(state[0, row], j, v)
                     g = g / (sqrt(v) + EPSILON)
                 store(w[row], j, keep * load(w[row], j) - rate * g)
+            r += width > 0

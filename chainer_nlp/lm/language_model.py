@@ -20,7 +20,7 @@ from chainer_nlp.training.model import NeuralModel, Weights
 from chainer_nlp.training.settings import Settings
 
 MAX_TOKENS = 100_000  # in a sentence for a network
-_SCORED_AT_ONCE = 8192  # tokens
+_SCORED_AT_ONCE, _LOOKED_UP_AT_ONCE = 8192, 1 << 20  # tokens, by a network and in n-gram tables
 
 
 def _sample(logits: np.ndarray, temperature: float, top_k: int | None, rng: np.random.Generator) -> int:
@@ -37,10 +37,10 @@ def _sample(logits: np.ndarray, temperature: float, top_k: int | None, rng: np.r
 class LanguageModel(NeuralModel):
     """Sentences are strings of space-separated words, or lists of words. Each ends with an implied `</s>`."""
 
-    def __init__(self, vocabulary: Vocabulary, model: Settings | KneserNey, weights: Weights = None) -> None:
-        """`network` becomes the n-gram model, which has no `settings`, or a Chain that is built from them."""
+    def __init__(self, vocabulary: Vocabulary, model: Any, weights: Weights = None) -> None:
+        """`model` is `Settings`, from which a Chain is built, or a finished `network` such as a `KneserNey`."""
         self.vocabulary, size, s = vocabulary, len(vocabulary), model
-        if isinstance(s, KneserNey):
+        if not isinstance(s, Settings):
             self.hold(s, None)
             return
         # Imported here, so that n-gram models need no Chainer.
@@ -136,7 +136,7 @@ class LanguageModel(NeuralModel):
     def _word_log_probs(self, sentences: Sequences) -> np.ndarray:
         if self.settings is not None:
             sentences.check_lengths(MAX_TOKENS)
-        runs = runs_of_tokens(sentences.lengths, _SCORED_AT_ONCE)
+        runs = runs_of_tokens(sentences.lengths, _SCORED_AT_ONCE if self.settings else _LOOKED_UP_AT_ONCE)
         with self._packed:
             return np.concatenate([np.empty(0), *(self.network.word_log_probs(sentences.take(run)) for run in runs)])
 

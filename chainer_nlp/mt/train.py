@@ -113,7 +113,8 @@ class TranslationTask(Task):
             model = Translator(source, target, settings)
         super().__init__(model)
         _, self.sources, self.targets = self._within_limit(pairs, "pairs")
-        self.dev = dev and self._within_limit(dev, "dev pairs")
+        # A copy, since held-out lines would keep the whole corpus's text alive.
+        self.dev = dev and self._within_limit(Pairs.of(*map(list, dev)), "dev pairs")
         model.length_ratio = max(1, len(self.targets.ids) / max(1, len(self.sources.ids)))
         log.info("Training on %d pairs.", len(self.sources))
 

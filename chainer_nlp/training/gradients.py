@@ -28,10 +28,10 @@ class Gradients:
         self.tables = {f"{name[1:]}/W": table for name, table in link.namedlinks() if isinstance(table, Embedding)}
         self.every_row = [np.arange(len(as_matrix(parameter.array))) for parameter in self.parameters.values()]
 
-    def of(self, lossfun: Callable[[], Any], whole: bool) -> tuple[float, list[Gradient]]:
+    def of(self, lossfun: Callable[[], Any]) -> tuple[float, list[Gradient]]:
         """The loss and each parameter's gradient, summed over ranks. A rank with no data gives None for its loss.
 
-        Unless they are wanted `whole`, a word table's gradient has only the rows that were looked up.
+        A word table's gradient has only the rows that were looked up.
         """
         for parameter in self.parameters.values():
             parameter.cleargrad()
@@ -45,9 +45,7 @@ class Gradients:
         finally:
             for table in self.tables.values():
                 table.lookups = None
-        if ranks.size > 1:
-            loss, found = self._summed(loss, found)
-        return loss, list(map(_widened, found, self.every_row)) if whole else found
+        return self._summed(loss, found) if ranks.size > 1 else (loss, found)
 
     def _own(self, name: str, every_row: np.ndarray) -> Gradient:
         parameter, lookups = self.parameters[name], self.tables[name].lookups if name in self.tables else ()

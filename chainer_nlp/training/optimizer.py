@@ -35,10 +35,7 @@ class FusedOptimizer(chainer.Optimizer):
 
         Raises FloatingPointError, with nothing changed, if the loss or its gradient is not finite.
         """
-        # Adam and decay move rows that have no gradient too.
-        loss, found = self.gradients.of(
-            lambda: lossfun(*args), whole=self.rule == updates.ADAM or self.weight_decay > 0
-        )
+        loss, found = self.gradients.of(lambda: lossfun(*args))
         weights = tuple(as_matrix(parameter.array) for parameter in self.gradients.parameters.values())
         steps = updates.Updates(weights, tuple(self.state.values()), *zip(*found, strict=True))
         norm = math.sqrt(updates.squared_norm(steps.gradients)) / divisor

@@ -103,3 +103,21 @@ def test_dropout_depends_on_seed_step_and_sentence_but_not_on_the_batch(form, rn
 def test_both_forms_of_dropout_draw_the_same_mask(rng):
     x, keys = np.ones((9, 70)), rng.integers(2**32, size=9, dtype=np.uint32)
     np.testing.assert_array_equal(dropout.drop(x, keys, 0.4, 1), dropout._plain_drop(x, keys, 0.4, 1))
+
+
+@pytest.mark.parametrize("width", [5, 6])
+def test_both_ways_is_two_recurrences(width, form, rng):
+    steps = [[0, 1, 2, 1], [], [3], [2, 0]]
+    arrays = inputs, W, b = rng.normal(size=(4, 24)), rng.normal(size=(24, 3)), rng.normal(size=24)
+    ahead = functions.recurrence(inputs[:, :12], steps, W[:12], b[:12])
+    back = functions.recurrence(inputs[:, 12:], [row[::-1] for row in steps], W[12:], b[12:])
+    every_h = np.hstack([ahead.every_h.array[[1, 2, 3, 4, 7, 9, 10]], back.every_h.array[[4, 3, 2, 1, 7, 10, 9]]])
+    wanted = [every_h, np.hstack([ahead.c.array, back.c.array]), np.hstack([ahead.h.array, back.h.array])]
+
+    def both_ways(inputs, W, b):
+        return tuple(functions.both_ways(inputs, steps, W, b, width))
+
+    for found, expected in zip(both_ways(*arrays), wanted, strict=True):
+        np.testing.assert_allclose(found.array, expected[:, :width], atol=1e-12)
+    gradients = tuple(rng.normal(size=(len(x), width)) for x in wanted)
+    gradient_check.check_backward(both_ways, arrays, gradients, eps=1e-6, atol=1e-6)
