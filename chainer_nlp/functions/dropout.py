@@ -32,6 +32,7 @@ class Noise:
             raise InputError(f"the dropout ratio must be at least 0 and below 1, not {ratio}")
         self.ratio, self.sentences = ratio, sentences
         self.salts = np.random.default_rng([seed, step]) if ratio else None  # one for each use, in order
+        self._numbered: tuple[Any, Any] = None, None
 
     def on_tokens(self, x: Any, batch: Sequences) -> Any:
         """For an array with a row for each token of the batch."""
@@ -47,13 +48,15 @@ class Noise:
         """A number from 0 to 1 for each token: uniform, or 1 where nothing is dropped."""
         if self.salts is None:
             return np.ones(len(batch.ids))
-        return self._keys(self._token_numbers(batch), self.salts) / 2**32
+        return kernels.mixed(self._keys(self._token_numbers(batch), self.salts)) / 2**32
 
     def _token_numbers(self, batch: Sequences) -> np.ndarray:
-        numbers = np.arange(len(batch)) if self.sentences is None else self.sentences
-        offsets = kernels.mixed(numbers.astype(np.uint32)) - batch.starts[:-1]
-        return offsets.repeat(batch.lengths) + np.arange(len(batch.ids))
+        if batch is not self._numbered[0]:  # each layer asks again
+            numbers = np.arange(len(batch)) if self.sentences is None else self.sentences
+            offsets = kernels.mixed(numbers.astype(np.uint32)) - batch.starts[:-1]
+            self._numbered = batch, (offsets.repeat(batch.lengths) + np.arange(len(batch.ids))).astype(np.uint32)
+        return self._numbered[1]
 
     @staticmethod
     def _keys(numbers: np.ndarray, salts: np.random.Generator) -> np.ndarray:
-        return kernels.mixed(numbers.astype(np.uint32) + salts.integers(2**32, dtype=np.uint32))
+        return numbers.astype(np.uint32, copy=False) + salts.integers(2**32, dtype=np.uint32)

@@ -1,13 +1,19 @@
 """What the fused functions share."""
 
+import weakref
 from collections.abc import Sequence
 from typing import Any
 
 import chainer
 import numpy as np
+from chainer import Variable
 
 from chainer_nlp.errors import InputError
 from chainer_nlp.kernels.backend import Array, contiguous
+
+
+def _variable(array: Array, requires_grad: bool) -> Variable:
+    return Variable._init_unchecked(array, requires_grad=requires_grad, is_chainerx_array=False)
 
 
 class FusedFunction(chainer.FunctionNode):
@@ -20,6 +26,27 @@ class FusedFunction(chainer.FunctionNode):
         """Every input's gradient. The gradient of an output that nothing used is None."""
         raise NotImplementedError
 
+    def apply(self, inputs: Sequence[Any]) -> tuple[Variable, ...]:
+        """For NumPy arrays, without the parts of Chainer's own that serve hooks, debugging, layouts and devices."""
+        arrays, config = tuple([x.raw_array if isinstance(x, Variable) else x for x in inputs]), chainer.config
+        if (
+            set(map(type, arrays)) != {np.ndarray}
+            or config.debug
+            or self._n_local_function_hooks
+            or chainer.get_function_hooks()
+        ):
+            return super().apply(inputs)
+        is_wanted = any([isinstance(x, Variable) and x.requires_grad for x in inputs])  # noqa: C419
+        outputs = tuple([_variable(y, is_wanted) for y in self.forward(arrays)])
+        if config.enable_backprop:
+            self.inputs = tuple([(x if isinstance(x, Variable) else _variable(x, False)).node for x in inputs])
+            self.rank, self._output_count = max([node.rank for node in self.inputs]), len(outputs)
+            self.outputs = tuple([weakref.ref(y.node) for y in outputs])
+            self.lazy_grad_sum = config.lazy_grad_sum
+            for y in outputs:
+                y.node.creator_node = self
+        return outputs
+
     def forward(self, inputs: tuple[Array, ...]) -> tuple[Array, ...]:
         if inputs[0].dtype.kind != "f" or any(array.dtype != inputs[0].dtype for array in inputs):
             raise InputError(f"{self.label} needs floats of one type, not {[str(a.dtype) for a in inputs]}")
@@ -29,7 +56,7 @@ class FusedFunction(chainer.FunctionNode):
         if chainer.config.enable_backprop:
             raise NotImplementedError(f"{self.label} has no second derivative")
         results = self.differentiate(*[None if g is None else contiguous(g.array) for g in gradients])
-        return [None if results[position] is None else chainer.Variable(results[position]) for position in wanted]
+        return [None if results[position] is None else _variable(results[position], True) for position in wanted]
 
     def needs_gradient(self, inputs: Sequence[Any]) -> bool:
         return chainer.config.enable_backprop and any(getattr(x, "requires_grad", False) for x in inputs)

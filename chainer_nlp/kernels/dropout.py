@@ -27,7 +27,7 @@ def _mixed(x: Array) -> Array:
 
 def _plain_drop(x: Array, keys: np.ndarray, ratio: float, scale: float) -> Array:
     xp = array_module(x)
-    hashes = mixed(xp.asarray(keys)[:, None] + xp.arange(x.shape[1], dtype=np.uint32) * _GOLDEN)
+    hashes = mixed(mixed(xp.asarray(keys))[:, None] + xp.arange(x.shape[1], dtype=np.uint32) * _GOLDEN)
     return x * (hashes >= int(ratio * 2**32)) * (scale / (1 - ratio))
 
 
@@ -42,7 +42,7 @@ def drop(x: Array, keys: np.ndarray, ratio: float, scale: float) -> Array:
 @parallel_kernel
 def _drop(part: int, parts: int, x: Array, keys: Array, threshold: int, factor: float, y: Array) -> None:
     for n in range(*share(len(x), part, parts)):
-        source, target, key = x[n], y[n], keys[n]
+        source, target, key = x[n], y[n], _mixed(keys[n])
         for j in range(len(source)):
             kept = _mixed(np.uint32(key + np.uint32(j) * _GOLDEN)) >= threshold
             target[j] = source[j] * (factor if kept else np.float32(0))

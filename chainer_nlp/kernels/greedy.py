@@ -11,9 +11,11 @@ from chainer_nlp.kernels import buffers, cells, panels, recurrence
 from chainer_nlp.kernels.backend import Array, array_module, to_host, tuned_form_of
 from chainer_nlp.kernels.compiler import helper
 from chainer_nlp.kernels.simd import add_and_max, add_row, copy_row, lanes, load, store, tanh, zero_row
-from chainer_nlp.kernels.threads import deal, parallel_kernel, parts_for
+from chainer_nlp.kernels.threads import parallel_kernel, parts_for, split_evenly
+from chainer_nlp.kernels.views import shaped
 
 _GROUP = 192  # sentences that a thread takes at a time
+_SORTED_BY = 6  # ids
 _SCORED = 32  # of which this many have their logits in the cache at once
 
 
@@ -76,77 +78,120 @@ def translate(
     words, lengths = buffers.empty((int(places[-1] + limits[-1]),), np.int32), np.zeros(len(limits), np.int64)
     parts = parts_for(2 * len(ids) * (w.w_pp.size + w.w_qq.size + w.w_jy.size), len(limits))
     hidden = len(w.b_pq) // 4
-    widths = hidden, hidden, 4 * hidden, len(w.b_qj), len(w.b_jy)
-    scratch = tuple(buffers.empty((parts, min(_GROUP, len(limits)), width), w.sources.dtype) for width in widths)
-    order, bounds = deal(starts, parts)
-    _translate(parts, w, ids, starts, order, bounds, end, limits, places, scratch, words, lengths)
+    widths, rows = (hidden, hidden, 4 * hidden, len(w.b_qj), len(w.b_jy), 2 * hidden), min(_GROUP, len(limits)) + 1
+    scratch = tuple(buffers.empty((parts, rows, width), w.sources.dtype) for width in widths)
+    order, bounds, nodes = *_alike_together(ids, starts, parts), np.empty(len(limits), np.int64)
+    _translate(parts, w, ids, starts, order, bounds, end, limits, places, scratch, nodes, words, lengths)
     return words[(places - lengths.cumsum() + lengths).repeat(lengths) + np.arange(lengths.sum())], lengths
+
+
+def _alike_together(ids: np.ndarray, starts: np.ndarray, parts: int) -> tuple[np.ndarray, np.ndarray]:
+    """The sentences in order of their first ids, and each part's bounds in that order."""
+    if len(starts) == 2 or not len(ids):
+        return np.arange(len(starts) - 1), split_evenly(starts, parts)
+    order = np.lexsort(ids.take(starts[:-1] + np.arange(_SORTED_BY)[::-1, None], mode="clip"))
+    return order, split_evenly(np.r_[0, np.diff(starts)[order].cumsum()], parts)
 
 
 @parallel_kernel
 def _translate(
     part: int, parts: int, w: Weights, ids: Array, starts: Array, order: Array, bounds: Array, end: int, limits: Array,
-    places: Array, scratch: Array, words: Array, lengths: Array,
+    places: Array, scratch: Array, nodes: Array, words: Array, lengths: Array,
 ) -> None:  # fmt: skip
-    low, high = bounds[part], bounds[part + 1]
-    mine = scratch[0][part], scratch[1][part], scratch[2][part], scratch[3][part], scratch[4][part]
-    for first in range(low, high, _GROUP):
-        group = order[first : min(first + _GROUP, high)]
-        _translate_group(w, ids, starts, group, end, limits, places, mine, words, lengths)
+    """The sentences under way are `order[first - running:first]`. More join them whenever they are few."""
+    first, high, running = bounds[part], bounds[part + 1], 0
+    c, q, z, j, logits, spare = scratch
+    while running or first < high:
+        if running < _SCORED and first < high:
+            group = order[first : min(first + _GROUP - running, high)]
+            _encode(
+                w,
+                ids,
+                starts,
+                group,
+                nodes[first:],
+                spare[part],
+                z[part, running:],
+                c[part, running:],
+                q[part, running:],
+            )
+            first, running = first + len(group), running + len(group)
+        group = order[first - running : first]
+        running = _decode(
+            w, group, end, limits, places, c[part], q[part], z[part], j[part], logits[part], words, lengths
+        )
+        for r in range(running - 1, -1, -1):
+            group[len(group) - running + r] = group[r]
 
 
 @helper
-def _translate_group(
-    w: Weights, ids: Array, starts: Array, group: Array, end: int, limits: Array, places: Array,
-    scratch: Array, words: Array, lengths: Array,
-) -> None:  # fmt: skip
-    """Row r of each scratch array belongs to sentence `group[r]`; the longest source comes first."""
-    c, q, z, j, logits = scratch  # q is the encoder's p until the bridge
-    running = len(group)
-    for r in range(running):
-        zero_row(q[r])
-        zero_row(z[r])
-        zero_row(c[r])
+def _encode(
+    w: Weights, ids: Array, starts: Array, group: Array, nodes: Array, spare: Array, z: Array, c: Array, p: Array
+) -> None:
+    """Fill row r of c and z, the decoder's first input, for sentence `group[r]`.
 
-    for t in range(starts[group[0] + 1] - starts[group[0]]):
-        while starts[group[running - 1]] + t >= starts[group[running - 1] + 1]:
-            running -= 1
-        if t:
-            panels.multiply(q[:running], w.w_pp, z)
-        for r in range(running):
-            add_row(w.sources[ids[starts[group[r]] + t]], z[r])
-            add_row(w.b_pp, z[r])
-            cells.step(z[r], c[r], c[r], q[r])
-
-    running = len(group)
-    panels.multiply(q[:running], w.w_pq, z)
-    for r in range(running):
+    Neighbours share a node for as long as they have read the same words.
+    Node n's states are row n of `node_c` and `node_p`, and sentence r is at `nodes[r]`. z has a row to spare.
+    """
+    both = shaped(spare, (2, len(spare), c.shape[1]))
+    node_c, node_p, count, t = both[0], both[1], 1, 0
+    zero_row(node_c[0])
+    zero_row(node_p[0])
+    for r in range(len(group)):
+        nodes[r] = 0
+    while count:
+        for r in range(len(group)):
+            if starts[group[r]] + t <= starts[group[r] + 1]:  # until it has ended, c[r] is its parent's
+                copy_row(node_c[nodes[r]], c[r])
+            if starts[group[r]] + t == starts[group[r] + 1]:
+                copy_row(node_p[nodes[r]], p[r])
+        panels.multiply(node_p[:count], w.w_pp, z)
+        gates, count, parent, word = z[len(z) - 1], 0, -1, -1
+        for r in range(len(group)):
+            at = starts[group[r]] + t
+            if at < starts[group[r] + 1]:
+                if nodes[r] != parent or ids[at] != word:
+                    parent, word, count = nodes[r], ids[at], count + 1
+                    for k in range(0, len(gates), lanes(gates)):
+                        store(gates, k, load(z[parent], k) + load(w.sources[word], k) + load(w.b_pp, k))
+                    cells.step(gates, c[r], node_c[count - 1], node_p[count - 1])
+                nodes[r] = count - 1
+        t += 1
+    panels.multiply(p[: len(group)], w.w_pq, z)
+    for r in range(len(group)):
         add_row(w.b_pq, z[r])
 
-    while running:
-        for r in range(running):
-            cells.step(z[r], c[r], c[r], q[r])
-        panels.multiply(q[:running], w.w_qj, j)
-        for r in range(running):
-            for k in range(0, j.shape[1], lanes(j)):
-                store(j[r], k, tanh(load(j[r], k) + load(w.b_qj, k)))
-        kept = 0
-        for r in range(running):
-            if r % _SCORED == 0:
-                panels.multiply(j[r : min(r + _SCORED, running)], w.w_jy, logits)
-            s, row, y = group[r], logits[r % _SCORED], 0
-            top = add_and_max(w.b_jy, row)
-            while row[y] < top:
-                y += 1
-            if y != end and lengths[s] < limits[s]:  # it goes on, in the first free row
-                words[places[s] + lengths[s]] = y
-                lengths[s] += 1
-                group[kept] = s
-                copy_row(c[r], c[kept])
-                copy_row(q[r], q[kept])
-                kept += 1
-        running = kept
-        panels.multiply(q[:running], w.w_qq, z)
-        for r in range(running):
-            add_row(w.w_yq[words[places[group[r]] + lengths[group[r]] - 1]], z[r])
-            add_row(w.b_qq, z[r])
+
+@helper
+def _decode(
+    w: Weights, group: Array, end: int, limits: Array, places: Array,
+    c: Array, q: Array, z: Array, j: Array, logits: Array, words: Array, lengths: Array,
+) -> int:  # fmt: skip
+    """One step, in which row r belongs to sentence `group[r]`. Those that go on move to the front, and are counted."""
+    for r in range(len(group)):
+        cells.step(z[r], c[r], c[r], q[r])
+    panels.multiply(q[: len(group)], w.w_qj, j)
+    for r in range(len(group)):
+        for k in range(0, j.shape[1], lanes(j)):
+            store(j[r], k, tanh(load(j[r], k) + load(w.b_qj, k)))
+    kept = 0
+    for r in range(len(group)):
+        if r % _SCORED == 0:
+            panels.multiply(j[r : min(r + _SCORED, len(group))], w.w_jy, logits)
+        s, row, y = group[r], logits[r % _SCORED], 0
+        top = add_and_max(w.b_jy, row)
+        while row[y] < top:
+            y += 1
+        if y != end and lengths[s] < limits[s]:
+            words[places[s] + lengths[s]] = y
+            lengths[s] += 1
+            group[kept] = s
+            copy_row(c[r], c[kept])
+            copy_row(q[r], q[kept])
+            kept += 1
+    panels.multiply(q[:kept], w.w_qq, z)
+    for r in range(kept):
+        y = words[places[group[r]] + lengths[group[r]] - 1]
+        for k in range(0, z.shape[1], lanes(z)):
+            store(z[r], k, load(z[r], k) + load(w.w_yq[y], k) + load(w.b_qq, k))
+    return kept

@@ -49,9 +49,10 @@ def beam_search(
         parents, words, totals = parents[order], words.ravel()[order], totals[order]
 
         ending = words == END
-        for parent, total in zip(parents[ending].tolist(), totals[ending].tolist(), strict=True):
+        room -= np.bincount(owners[parents[ending]], minlength=count)
+        contending = ending & (totals / (length + 1) ** length_penalty > floors[owners[parents]])
+        for parent, total in zip(parents[contending].tolist(), totals[contending].tolist(), strict=True):
             source, score = owners[parent], total / (length + 1) ** length_penalty
-            room[source] -= 1
             if score > floors[source]:
                 found = ended[source]
                 found.append(Hypothesis(score, total, *paths[parent, 1:].T.tolist()))

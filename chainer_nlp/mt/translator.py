@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import logging
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Self
 
@@ -132,7 +132,7 @@ class Translator(NeuralModel):
 
     def _search(
         self, lines: list[str], n: int, beam: int | None, length_penalty: float, batch_size: int | None
-    ) -> Iterator[list[Hypothesis]]:
+    ) -> list[list[Hypothesis]]:
         width = max(5, n) if beam is None else beam
         if not 1 <= n <= width <= MAX_BEAM:
             raise InputError(f"need 1 <= n-best <= beam <= {MAX_BEAM:,}, not n-best {n} and beam {width}")
@@ -142,14 +142,17 @@ class Translator(NeuralModel):
             raise InputError(f"the batch size must be at least 1, not {batch_size}")
         size = batch_size or math.ceil(_HYPOTHESES_AT_ONCE / width)
         sources, limits = self._sources_and_limits(lines)
-        for first in range(0, len(lines), size):
-            batch = np.arange(first, min(first + size, len(lines)))
+        order, results = np.argsort(sources.lengths, kind="stable"), [list[Hypothesis]()] * len(lines)
+        for first in range(0, len(lines), size):  # of like lengths, so that they end together
+            batch = order[first : first + size]
             with chainer.no_backprop_mode(), self._packed:
                 found = beam_search(self.network, sources.take(batch), limits[batch], width, length_penalty, n)
             if not all(found):
                 raise InputError("the model's scores are not finite; its weights are too large")
             self._check_limits(np.array([len(hypotheses[0].words) for hypotheses in found]), limits[batch])
-            yield from found
+            for number, hypotheses in zip(batch.tolist(), found, strict=True):
+                results[number] = hypotheses
+        return results
 
     def _sources_and_limits(self, lines: list[str]) -> tuple[Sequences, np.ndarray]:
         sources = self.source.encode(lines)

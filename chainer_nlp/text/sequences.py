@@ -98,5 +98,5 @@ def paired(sources: IdLists, targets: IdLists) -> tuple[Sequences, Sequences]:
 
 def check_ids(ids: np.ndarray, size: int) -> None:
     """Kernels check no bounds, so every id from a caller passes through here."""
-    if ids.size and not 0 <= ids.min() <= ids.max() < size:
+    if ids.size and ids.astype(np.uint64).max() >= size:  # a negative one wraps round
         raise InputError(f"id {ids[(ids < 0) | (ids >= size)][0]} is outside the range 0 to {size - 1}")
