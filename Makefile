@@ -5,6 +5,7 @@ DEVICE ?= cpu
 CUDA ?= 12
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 DEMOS := train-mt train-lm train-crf train-seg
+CHECKED := tests/kernels tests/functions tests/store tests/crf/test_fuzz.py tests/crf/test_training.py
 SETUPS := $(addprefix $(VENV)/has-,package test bench cuda12 cuda13)
 
 .PHONY: $(DEMOS) test lint bench wheels gpu-check clean
@@ -12,8 +13,10 @@ SETUPS := $(addprefix $(VENV)/has-,package test bench cuda12 cuda13)
 $(DEMOS): train-%: $(VENV)/has-$(if $(filter cuda%,$(DEVICE)),cuda$(CUDA),package)
 	@$(BIN)/chainer-nlp demo $* --device $(DEVICE) $(ARGS)
 
+# Kernels check no bounds, so the tests that press them hardest run once more with Numba's checks on.
 test: $(VENV)/has-test lint
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest -n 2 --dist loadfile $(ARGS)
+	NUMBA_BOUNDSCHECK=1 $(BIN)/python -m pytest -n 2 --dist loadfile $(CHECKED) $(ARGS)
 
 lint: $(VENV)/has-test
 	$(BIN)/ruff check .

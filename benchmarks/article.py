@@ -54,16 +54,19 @@ def compare_training(name: str, task: Any, run: Run, build: Any, batch_for: Any,
     compare(name, ours, peers, flops=6 * products)  # a multiply and an add, in each of three products
 
 
-def translation_task(count: int, **settings: Any) -> tuple[Any, Run]:
+def translation_task(count: int, corpus: Any = None, **settings: Any) -> tuple[Any, Run]:
     """One epoch over the first `count` pairs, with vocabularies from the whole corpus."""
     run = Run("mt", mt.ARCHITECTURES, {"epochs": 1, **settings})
-    task = mt.TranslationTask(Pairs.of(*pairs(50_000)), None, run)
+    task = mt.TranslationTask(Pairs.of(*corpus or pairs(50_000)), None, run)
     task.sources, task.targets = task.sources.take(np.arange(count)), task.targets.take(np.arange(count))
     return task, run
 
 
-def language_model_task(file: str, count: int, **settings: Any) -> tuple[Any, Run]:
-    run, text = Run("lm", lm.ARCHITECTURES, {"epochs": 1, "patience": 0, **settings}), lines(file)
+def language_model_task(file: str | list[str], count: int, **settings: Any) -> tuple[Any, Run]:
+    run, text = (
+        Run("lm", lm.ARCHITECTURES, {"epochs": 1, "patience": 0, **settings}),
+        lines(file) if isinstance(file, str) else file,
+    )
     model = LanguageModel(Vocabulary.build(text, run.settings.vocab[0]), run.settings)
     return SeparateSentences(model, text[:count], None), run
 

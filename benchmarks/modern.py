@@ -33,11 +33,11 @@ def products_per_word(network: Any) -> tuple[int, int]:
     return source, target + matrix_entries(network.target)
 
 
-def attention_training(count: int = 6400) -> None:
-    task, run = translation_task(count, arch="attention", patience=0)
+def attention_training(count: int = 6400, name: str = "", **settings: Any) -> None:
+    task, run = translation_task(count, arch="attention", patience=0, **settings)
     per_source, per_target = products_per_word(task.model.network)
     compare_training(
-        f"attention training, {count:,} pairs",
+        f"attention training, {count:,} pairs{name}",
         task,
         run,
         functools.partial(attention_peer, task.model),
@@ -82,9 +82,9 @@ def beam_translation(count: int = 2000, seen: int = 48_000, singles: int = 100) 
     )
 
 
-def lstm_training(file: str = "ptb/ptb.train.txt", count: int = 3200) -> Any:
+def lstm_training(file: Any = "ptb/ptb.train.txt", count: int = 3200, name: str = "", **settings: Any) -> Any:
     """Returns what `lstm_scoring` takes."""
-    task, run = language_model_task(file, count, arch="lstm")
+    task, run = language_model_task(file, count, arch="lstm", **settings)
     model, s = task.model, task.model.settings
     per_word = 4 * s.hidden**2 + s.hidden * s.embed[0]
 
@@ -95,7 +95,7 @@ def lstm_training(file: str = "ptb/ptb.train.txt", count: int = 3200) -> Any:
         return target_batch(task.sentences.take(batch).without_last())
 
     products = len(task.sentences.ids) * (per_word + matrix_entries(model.network.words))
-    compare_training(f"LSTM training, {count:,} sentences", task, run, build, batch_for, products)
+    compare_training(f"LSTM training, {count:,} sentences{name}", task, run, build, batch_for, products)
     return model, build, per_word
 
 

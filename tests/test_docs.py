@@ -1,22 +1,68 @@
+"""The manual's examples run, on small files with the names that it uses."""
+
 import re
+import shlex
+import shutil
 from pathlib import Path
 
 import pytest
 
-PAGES = sorted((Path(__file__).parents[1] / "docs").glob("*.md"))
-EXAMPLES = [
-    pytest.param(code, id=f"{page.stem}-{number}")
-    for page in PAGES
-    for number, code in enumerate(re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL))
-]
+from chainer_nlp.cli.crf import crf_learn, crf_test
+from chainer_nlp.cli.main import main
+from chainer_nlp.demos.datasets import DATA
+from tests.crf.test_crfpp import PLAIN
+from tests.crf.test_untemplated import TREEBANK
+
+ROOT = Path(__file__).parents[1]
+PAGES = [*sorted((ROOT / "docs").glob("*.md")), ROOT / "README.md"]
+PROGRAMS = {"chainer-nlp": main, "crf_learn": crf_learn, "crf_test": crf_test}
+TESTED_ELSEWHERE = "make", "pip", "mpiexec", ".venv/bin/python"
 
 
-@pytest.mark.parametrize("code", EXAMPLES)
-def test_python_examples_run(code):
-    exec(code, {})
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
 
 
-@pytest.mark.parametrize("page", [*PAGES, PAGES[0].parents[1] / "README.md"], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
+def test_python_examples_run(page):
+    for code in blocks(page, "python"):
+        exec(code, {})
+
+
+@pytest.fixture
+def _files(pairs):
+    ja, en = (side[:8] for side in pairs)
+    chunks = "\n\n".join((DATA / "sample_chunking" / "train.tsv").read_text("utf-8").split("\n\n")[:5])
+    texts = {
+        "corpus.ja test.ja": "\n".join(ja),
+        "corpus.en test.en text.txt dev.txt test.txt": "\n".join(en),
+        "tatoeba.tsv": "\n".join(f"1\t{a}\t2\t{b}" for a, b in zip(ja, en, strict=True)),
+        "train.tsv key.tsv": chunks,
+        "partly.tsv": chunks.replace("I-NP", "?", 3),
+        "train.conllu": TREEBANK,
+    }
+    for names, text in texts.items():
+        for name in names.split():
+            Path(name).write_text(text, "utf-8")
+    shutil.copy(DATA / "sample_chunking" / "template", "template")
+    shutil.copy(PLAIN / "template", "crfpp.template")
+
+
+@pytest.mark.usefixtures("_files")
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh")], ids=lambda page: page.name)
+def test_commands_run(page, cli):
+    for line in "".join(blocks(page, "sh")).splitlines():
+        piped = ""
+        for program, *words in (shlex.split(part, comments=True) for part in line.split(" | ")):
+            if program == "echo":
+                piped = f"{words[0]}\n"
+            elif program not in TESTED_ELSEWHERE and "cuda" not in words:
+                done = cli(words, piped.encode(), PROGRAMS[program])
+                assert done.status == 0, (line, done.err)
+                piped = done.out
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []

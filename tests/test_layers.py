@@ -25,7 +25,7 @@ def imports_of(path):
             yield from ((prefix + alias.name).split(".") for alias in node.names)
 
 
-@pytest.mark.parametrize("own", HEIGHTS)
+@pytest.mark.parametrize("own", sorted(HEIGHTS))
 def test_a_package_imports_only_from_below(own):
     for path in [*ROOT.glob(f"{own}.py"), *ROOT.glob(f"{own}/**/*.py")]:
         for top, *rest in imports_of(path):

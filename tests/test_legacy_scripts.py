@@ -4,10 +4,12 @@ import sys
 import pytest
 
 from chainer_nlp.demos.datasets import DATA
-from legacy_samples import encdec, rnnlm
+from legacy_samples import encdec, rnnlm, seg_ffnn
 
 
-@pytest.mark.parametrize(("script", "files"), [(rnnlm, ["train.en"]), (encdec, ["train.ja", "train.en"])])
+@pytest.mark.parametrize(
+    ("script", "files"), [(rnnlm, ["train.en"]), (encdec, ["train.ja", "train.en"]), (seg_ffnn, ["train.ja"])]
+)
 def test_scripts_print_a_falling_loss_each_epoch(script, files, monkeypatch, capsys):
     paths = [str(DATA / "sample_enja" / name) for name in files]
     monkeypatch.setattr(sys, "argv", ["script", *paths, "--sentences", "10", "--hidden", "8", "--epochs", "2"])

@@ -39,7 +39,7 @@ def test_gzip_and_other_encodings():
         (b"a\nb\nc\xff\n", "file", "utf-8", "file:3: not valid utf-8.*--encoding"),
         (b"a\n\xe4\xbb", "file", "utf-8", "file:2: not valid utf-8"),
         ("a\n".encode("utf-16-le"), "file", "utf-8", "file:1: a NUL byte.*UTF-16"),
-        (gzip.compress(b"abc")[:-9], "file.gz", "utf-8", "file.gz: damaged gzip"),
+        (gzip.compress(b"abc", mtime=0)[:-9], "file.gz", "utf-8", "file.gz: damaged gzip"),
         (b"a\rb\rc\r", "file", "utf-8", "file:1: its lines end in bare carriage returns"),
         (b"a", "file", "hex", "unknown text encoding 'hex'"),
     ],

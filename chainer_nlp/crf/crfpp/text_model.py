@@ -21,7 +21,7 @@ from chainer_nlp.text.reader import TextFile
 from chainer_nlp.text.sequences import Sequences, starts_from
 
 _VERSION = 100
-_AT_ONCE = 1 << 16
+_AT_ONCE = 1024  # observations
 
 
 def is_binary_model(path: PathLike) -> bool:
@@ -85,15 +85,16 @@ def write_text_model(tagger: CrfppTagger, write: Callable[[bytes], object]) -> N
     model, keys, lone = tagger.model, tagger.model.observations.keys, crfpp.lone_transitions(tagger.templates)
     names = [as_bytes(lone if lone and is_bigram else tagger.items.names[item]) for is_bigram, item in keys.tolist()]
     every, order = model.observations.every_feature(), np.array(sorted(range(len(names)), key=names.__getitem__), int)
-    owners, tuples = model.meaning_of(np.arange(len(model.w)))
-    w = np.zeros(every.first[-1])
-    w[every.first[owners] + tuples] = model.w
-    rows = Sequences(w, every.first).take(order)
+    w = model.w
+    if len(model.features.columns):
+        (owners, tuples), w = model.meaning_of(np.arange(len(w))), np.zeros(every.first[-1])
+        w[every.first[owners] + tuples] = model.w
+    rows = Sequences(w, every.first)
     header = f"version: {_VERSION}", "cost-factor: 1", f"maxid: {len(w)}", f"xsize: {max([-1, *tagger.columns]) + 1}"
     for block in header, tagger.labels, tagger.extras["lines"]:
         write(as_bytes("".join(f"{line}\n" for line in [*block, ""])))
-    firsts = starts_from(rows.lengths).tolist()
+    firsts = starts_from(rows.lengths[order]).tolist()
     write(b"".join(b"%d %s\n" % (first, names[o]) for first, o in zip(firsts, order.tolist(), strict=False)) + b"\n")
-    for low in range(0, len(w), _AT_ONCE):
-        some = rows.ids[low : low + _AT_ONCE].tolist()
+    for low in range(0, len(order), _AT_ONCE):
+        some = rows.take(order[low : low + _AT_ONCE]).ids.tolist()
         write(b"%.16f\n" * len(some) % tuple(some))

@@ -1,8 +1,9 @@
-"""The score of each sentence's given labels, and its gradient. This is array code on any device."""
+"""The score of each sentence's given labels, and its gradient."""
 
 import numpy as np
 
-from chainer_nlp.kernels.backend import Array, array_module
+from chainer_nlp.kernels.backend import Array, array_module, tuned_form_of
+from chainer_nlp.kernels.compiler import kernel
 from chainer_nlp.kernels.crf.constraints import FREE, excluded, forbidding
 from chainer_nlp.kernels.crf.lattice import Chain, Offsets
 from chainer_nlp.kernels.crf.partition import Tables, log_partition
@@ -35,18 +36,29 @@ class Labelling:
         """(B,), summed in float64. The gradient of their weighted sum is added to `gradients`, if there are any."""
         xp = array_module(tables.scores)
         total = xp.zeros(len(self.starts) - 1)
-        for table, *places in self.picked:
-            if not len(places[0]):
-                continue
-            sentences, entries = map(xp.asarray, places)
-            total += xp.bincount(sentences, tables[table].take(entries), len(total))
-            if gradients is not None:
-                flat, amounts = gradients[table].reshape(-1), weights.take(sentences)
-                if table == 1:  # each entry recurs often, so sum in float64
-                    flat += xp.bincount(entries, amounts, len(flat))
-                else:
-                    xp.add.at(flat, entries, amounts.astype(flat.dtype))
+        for table, sentences, entries in self.picked:
+            if len(entries):
+                _collect(tables[table].reshape(-1), sentences, entries, total)
+                if gradients is not None:
+                    flat = gradients[table].reshape(-1)
+                    # A shared entry recurs often, so it is summed in float64.
+                    sums = xp.zeros(len(flat)) if table == 1 else flat
+                    _collect(weights, entries, sentences, sums)
+                    if table == 1:
+                        flat += sums
         return total
+
+
+def _plain_collect(source: Array, to: np.ndarray, of: np.ndarray, target: Array) -> None:
+    xp = array_module(source)
+    xp.add.at(target, xp.asarray(to), source.take(xp.asarray(of)).astype(target.dtype))
+
+
+@tuned_form_of(_plain_collect)
+@kernel
+def _collect(source: Array, to: np.ndarray, of: np.ndarray, target: Array) -> None:
+    for n in range(len(to)):
+        target[to[n]] += source[of[n]]
 
 
 class PartialLabelling:
