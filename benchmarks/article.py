@@ -122,14 +122,15 @@ def greedy_translation(singles: int = 500) -> None:
                 outputs[number] = translator.target.decode(row)
         return outputs
 
-    models = {name: peer.EncoderDecoder((2000, 2000), 100, 100, onednn) for name, onednn in VARIANTS.items()}
+    vocab = len(translator.source), len(translator.target)
+    models = {name: peer.EncoderDecoder(vocab, 100, 100, onednn) for name, onednn in VARIANTS.items()}
     together = {
         f"{name}, batch {size}": functools.partial(decode, model, 0, 5000, size)
         for name, model in models.items()
         for size in (256, 1024)
     }
     singly = {"PyTorch": lambda: [decode(models["PyTorch"], number, 1, 1) for number in range(singles)]}
-    flops = 2 * (len(sources.ids) * 400 * 100 + (lengths + 1).sum() * 100 * (400 + 100 + 2000))
+    flops = 2 * (len(sources.ids) * 400 * 100 + (lengths + 1).sum() * 100 * (400 + 100 + vocab[1]))
     compare("greedy, 5,000 sentences", lambda: translator.translate(unseen), together, flops)
     compare(f"greedy, one at a time ({singles})", lambda: [translator.translate([s]) for s in unseen[:singles]], singly)
 

@@ -16,9 +16,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import psutil
 
-ROUNDS = 3
 HEADING = "| work | ours, s | peer, s | fastest peer | ratio | note |\n| --- | --- | --- | --- | --- | --- |"
 DEVICE = os.environ.get("CHAINER_NLP_BENCH_DEVICE", "cpu")  # set by benchmarks.gpu
+ROUNDS = 3 if DEVICE == "cpu" else 1
 _DATA = Path(os.environ.get("CHAINER_NLP_DATA", ".")).resolve()
 
 
@@ -39,8 +39,9 @@ def seconds(work: Callable[[], Any]) -> float:
 
 
 def medians(*rivals: Callable[[], Any], rounds: int = ROUNDS) -> list[float]:
-    """Each rival's median time, taking turns, after one run of each to warm up."""
-    times = [[seconds(rival) for rival in rivals] for _ in range(rounds + 1)][1:]
+    """Each rival's median time, taking turns, after one run of each to warm up. Short work gets more rounds."""
+    slowest = max(seconds(rival) for rival in rivals)
+    times = [[seconds(rival) for rival in rivals] for _ in range(rounds * (3 if slowest < 1 else 1))]
     return [statistics.median(column) for column in zip(*times, strict=True)]
 
 

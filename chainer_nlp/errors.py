@@ -8,9 +8,9 @@ class InputError(ValueError):
 class TooLongError(InputError):
     """Keeps the sentence's number apart, so that a command can name its line."""
 
-    def __init__(self, sentence: int, cause: str) -> None:
-        super().__init__(sentence, cause)
-        self.sentence, self.cause = sentence, cause
+    def __init__(self, sentence: int, cause: str, place: str = "") -> None:
+        super().__init__(sentence, cause, place)
+        self.sentence, self.cause, self.place = sentence, cause, place or f"sentence {sentence}"
 
     def __str__(self) -> str:
-        return f"sentence {self.sentence}: {self.cause}"
+        return f"{self.place}: {self.cause}"

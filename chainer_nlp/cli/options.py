@@ -40,7 +40,7 @@ def describe(parser: Any, handler: Handler, files: Sequence[str], thread_flags: 
 
 
 def add_threads(parser: Any, *flags: str) -> None:
-    parser.add_argument(*flags, "--threads", type=positive, metavar="N", help="default: all cores")
+    parser.add_argument(*flags, "--threads", dest="threads", type=positive, metavar="N", help="default: all cores")
 
 
 def add_json(parser: Any) -> None:

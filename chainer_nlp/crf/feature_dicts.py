@@ -7,6 +7,7 @@
 import functools
 import itertools
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ from chainer_nlp.kernels.crf.sparse import Matrix
 from chainer_nlp.text.sequences import starts_from
 
 _TOKENS_AT_ONCE = 512  # few enough that their bytes stay in the cache
-_COLLECTIONS = dict, list, tuple, set, frozenset
+_COLLECTIONS = Mapping, list, tuple, set, frozenset
 
 
 class FeatureTable:
@@ -63,7 +64,7 @@ def _built_in(features: Any, depth: int = 0) -> Any:
     """The same features in plain dicts, lists, strings and floats, from such things as NumPy's numbers and bytes."""
     if depth > DEEPEST or isinstance(features, str | bytes):
         raise TypeError(f"features must be a dict or a list of names, nested at most {DEEPEST} deep")
-    if not isinstance(features, dict):
+    if not isinstance(features, Mapping):
         return list(map(_text, features))
     plain = {}
     for key, value in features.items():

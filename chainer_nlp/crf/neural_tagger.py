@@ -76,7 +76,7 @@ class NeuralTagger(Tagger, NeuralModel):
 
     def encode(self, table: Any) -> Tokens:
         sentences = Sequences(np.arange(len(table)), table.starts)
-        sentences.check_lengths(MAX_TOKENS)
+        sentences.check_lengths(MAX_TOKENS, table.where)
         columns, spellings = self.columns_of(table, self.layout), Sequences.of([])
         words = columns[0]
         if self.spells:

@@ -55,7 +55,9 @@ class Plan:
             return
         if resume or device != "cpu":
             raise InputError(f"the crf model trains in one go on the CPU; --resume and --device are for {min(neural)}")
-        chosen = {name: value for name, value in {**crf, **given}.items() if name != "arch"}
+        chosen = {
+            name: value for name, value in {**crf, **given}.items() if name not in ("arch", "seed")
+        }  # nothing in it is random
         self.order, self.options = chosen.pop("order"), Options.of(chosen)
         if self.path is not None:
             check_destination(self.path)

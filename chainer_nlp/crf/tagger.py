@@ -52,7 +52,7 @@ class Tagger(abc.ABC):
 
     def __init__(self, labels: Sequence[str], states: Sequence[str] | None = None) -> None:
         """The chain runs over the labels, unless there are `states`: BIOES labels that stand for BIO ones."""
-        require(len(labels) > 0 and all(isinstance(label, str) for label in labels))
+        require(len(labels) > 0 and all(isinstance(label, str) for label in labels) and (states is None or states))
         self.labels, self.states = list(labels), None if states is None else list(states)
         meanings = range(len(labels)) if states is None else [self.labels.index(as_bio(state)) for state in states]
         self.meanings = np.array(meanings, np.int32)

@@ -1,7 +1,7 @@
 """Many id sequences in two flat arrays."""
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -43,11 +43,11 @@ class Sequences:
     def __len__(self) -> int:
         return len(self.lengths)
 
-    def check_lengths(self, most: int) -> None:
-        if len(self.ids) > most and (longest := self.lengths.max()) > most:
-            raise TooLongError(
-                int(self.lengths.argmax()), f"{longest:,} tokens, past the limit of {most:,}; split it up"
-            )
+    def check_lengths(self, most: int, where: Callable[[int], str] = lambda token: "") -> None:
+        if len(self.ids) > most and self.lengths.max() > most:
+            longest = int(self.lengths.argmax())
+            cause = f"{self.lengths[longest]:,} tokens, past the limit of {most:,}; split it up"
+            raise TooLongError(longest, cause, where(self.starts[longest]))
 
     def cut(self, values: list[Any]) -> list[list[Any]]:
         """Given one value for each id, a list of them for each sequence."""

@@ -45,6 +45,8 @@ class Subwords(Tokenizer):
     def __init__(self, model: bytes) -> None:
         import sentencepiece
 
+        if not model:
+            raise InputError("the subword model is missing")
         self.model, self._processor = model, sentencepiece.SentencePieceProcessor(model_proto=model)
 
     @classmethod

@@ -90,7 +90,7 @@ def choose_settings(architectures: Mapping[str, Mapping[str, Any]], options: Map
     An architecture's defaults name the fields of `Settings` that it uses, and `rates`: one for each optimiser.
     """
     arch = options.get("arch", next(iter(architectures)))
-    if arch not in architectures:
+    if not isinstance(arch, str) or arch not in architectures:
         raise InputError(f"arch must be one of {', '.join(architectures)}, not {arch!r}")
     defaults = dict(architectures[arch])
     rates = defaults.pop("rates")

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import chainer_nlp
+from chainer_nlp.kernels.threads import parts_for
 
 CASES = sorted(path for path in (Path(__file__).parents[1] / "reference" / "crfpp").iterdir() if path.is_dir())
 SHARED_NAMES, PLAIN = CASES
@@ -76,6 +77,11 @@ def test_unusual_templates_survive_the_text_model(template, learn, tag):
     Path("template").write_text(template)
     assert learn(["-t", "template", PLAIN / "train", "m"]).status == 0
     assert_same_text(*(tag(["-v2", "-m", model, PLAIN / "key"]).out for model in ("m.txt", "m")))
+
+
+def test_p_sets_the_threads(learn):
+    learn(["-p", 3, PLAIN / "template", PLAIN / "train", "m"])
+    assert parts_for(1e12) == 3
 
 
 def test_a_text_model_tags_in_python():

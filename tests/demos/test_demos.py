@@ -36,6 +36,12 @@ def test_the_samples_dev_and_test_sentences_are_held_out(side):
     assert len(set(lines)) == len(lines) > 2900
 
 
+def test_segmentation_demo_scores_both_models(cli):
+    done = cli("demo seg --sample --epochs 2")
+    assert [float(f1) > 90 for f1 in re.findall(r"(?:CRF|network) +(\d+\.\d\d)\n", done.out)] == [True, True]
+    assert Path("runs/sample-seg.model").exists()
+
+
 @pytest.fixture
 def server():
     Path("served").mkdir()

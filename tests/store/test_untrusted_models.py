@@ -58,6 +58,20 @@ def test_an_altered_model_is_refused_or_works(name, data):
                 chainer_nlp.train_language_model(EN, "model", resume=True)
 
 
+@pytest.mark.parametrize(
+    ("name", "damage"),
+    [
+        ("crf-pocket.v1", lambda model: model.header.update(states=[])),
+        ("mt-attention.v1", lambda model: model.arrays.update({"target tokenizer": np.empty(0, np.uint8)})),
+    ],
+)
+def test_an_emptied_part_is_refused(name, damage):
+    damage(stored := read_model(FOLDER / name))
+    write_model("model", stored)
+    with pytest.raises(InputError, match="damaged"):
+        chainer_nlp.load("model")
+
+
 def test_sizes_in_the_header_allocate_nothing():
     stored = read_model(FOLDER / "mt-attention.v1")
     stored.header["settings"] |= {"hidden": 16_384, "layers": 32}
@@ -91,6 +105,7 @@ def test_arrays_run_no_code_and_cannot_lie_about_their_size(payload):
         ("mt translate {}/mt-attention.v1 --beam 10001", "a", ["10,000"]),
         ("lm score {}/lm-lstm.v1", "a\n\n" + "a " * 100_000, ["input:3", "limit of 100,000"]),
         ("seg split {}/seg-bilstm.v1", "a" * 100_001, ["input:1", "limit of 100,000"]),
+        ("crf test {}/crf-bilstm.v1 - -", "a A\n\n" + "a A\n" * 100_001, ["input:3", "limit of 100,000"]),
         ("crf test {}/crf-pocket.v1 - - -n 10001", "a A", ["10,000"]),
         ("lm train - model --hidden 16385", "a", ["16,384"]),
         ("lm train - model --hidden 16384 --layers 32", "a", ["GB free", "smaller hidden"]),
