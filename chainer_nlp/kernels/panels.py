@@ -27,8 +27,8 @@ from chainer_nlp.kernels.simd import (
 from chainer_nlp.kernels.threads import parallel_kernel, parts_for, share
 from chainer_nlp.kernels.views import STACK_ELEMENTS, shaped, stack_space
 
-# Eight rows of sums, each a panel wide, must fit in the vector registers.
-PANEL_BYTES = 128 if not config.CPU_NAME and "+avx512f" in codegen.get_host_cpu_features() else 32
+# A tile of sums, a panel wide, must fit in the vector registers beside a row of the panel.
+_TILE_ROWS, PANEL_BYTES = (8, 128) if not config.CPU_NAME and "+avx512f" in codegen.get_host_cpu_features() else (6, 64)
 _DEPTH_BLOCK, _ROW_BLOCK = 512, 192  # a block of the left matrix stays in the second-level cache
 _STRIP_DEPTH, _STRIP_WIDTH = STACK_ELEMENTS // 16, 16  # a strip of a transposed one, in the first
 
@@ -199,16 +199,16 @@ def _tile(height: int) -> Any:
     return tile
 
 
-_tile8, _tile4, _tile2, _tile1 = map(_tile, (8, 4, 2, 1))
+_whole_tile, _tile4, _tile2, _tile1 = map(_tile, (_TILE_ROWS, 4, 2, 1))
 
 
 @inline
 def _times_panel(x: np.ndarray, panel: np.ndarray, out: np.ndarray, column: int, add: bool) -> None:
     i = 0
-    while len(x) - i >= 8:
-        _tile8(x[i:], panel, out[i:], column, add)
-        i += 8
-    if len(x) - i >= 4:
+    while len(x) - i >= _TILE_ROWS and (len(x) - i, _TILE_ROWS) != (8, 6):  # 4 + 4 rows are quicker than 6 + 2
+        _whole_tile(x[i:], panel, out[i:], column, add)
+        i += _TILE_ROWS
+    while len(x) - i >= 4:
         _tile4(x[i:], panel, out[i:], column, add)
         i += 4
     if len(x) - i >= 2:
