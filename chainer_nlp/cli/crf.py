@@ -4,7 +4,7 @@ import itertools
 import sys
 import time
 from argparse import BooleanOptionalAction, Namespace
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import chainer_nlp
@@ -132,7 +132,7 @@ def test(args: Namespace) -> None:
     """Tag a key file, and write each of its lines with the predicted label added."""
     import numpy as np
 
-    from chainer_nlp.crf.key_files import fixed_labels, result_of
+    from chainer_nlp.crf.key_files import fixed_labels, result_of, with_asides
     from chainer_nlp.crf.labels import Labels
     from chainer_nlp.crf.measures import accuracy
 
@@ -141,9 +141,14 @@ def test(args: Namespace) -> None:
         tagger, write = chainer_nlp.load(args.model, "crf", args.device), key.writer_to(stream)
         table, truth = tagger.read_key(key)
         fixed = fixed_labels(tagger, table, truth, args.unknown)
-        for done in tagger.decode(table, args.n, probabilities, bool(args.m), fixed, args.scheme):
-            write(result_of(tagger, table, done))
-            guesses.append(done.best.labels[0].copy())
+
+        def results() -> Iterator[bytes]:
+            for done in tagger.decode(table, args.n, probabilities, bool(args.m), fixed, args.scheme):
+                guesses.append(done.best.labels[0].copy())
+                yield result_of(tagger, table, done)
+
+        for text in with_asides(table, results()):
+            write(text)
     summary = sys.stderr if args.result == "-" else sys.stdout
     print(f"labels: {' '.join(tagger.labels)}\nsequence number: {len(table.starts) - 1}", file=summary)
     if truth is not None and fixed is None:

@@ -62,17 +62,16 @@ class Columns:
                 surplus = rb"(?m)^((?:[^\t\n]*\t){%d}[^\t\n]*)\t[\t ]*$" % (width - 1)
                 table = self._parse(self.name, [re.sub(surplus, rb"\1", self.text.tobytes())], True)
         if table.is_ragged and _ODD_SPACE_LINES.search(text := table.text.tobytes()):
-            table = self._parse(self.name, [_ODD_SPACE_LINES.sub(b"", text)], self.by_tabs)
+            blanked = self._parse(self.name, [_ODD_SPACE_LINES.sub(b"", text)], self.by_tabs)
+            table = blanked if self.by_tabs or not blanked.is_ragged else table
         return table
 
     @classmethod
     def squeezed(cls, name: str, texts: Iterable[str], lines_before: int = 0) -> Self:
         """Any run of spaces and tabs separates two columns, and becomes one tab."""
         blocks = [re.sub(rb"\t\t+", b"\t", _without_odd_endings(text).replace(b" ", b"\t")) for text in texts]
-        table = cls._parse(
-            name, [b.replace(b"\t\n", b"\n").replace(b"\n\t", b"\n").lstrip(b"\t") for b in blocks], True
-        )
-        table = table._mended(1)
+        trimmed = [block.replace(b"\t\n", b"\n").replace(b"\n\t", b"\n").lstrip(b"\t") for block in blocks]
+        table = cls._parse(name, trimmed, True)._mended(1)
         table.rows[:, 2] += lines_before
         return table
 

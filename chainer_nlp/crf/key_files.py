@@ -1,7 +1,6 @@
 """Key files in, result files out."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -29,34 +28,22 @@ def result_of(tagger: Tagger, table: Columns, done: Tagged) -> bytes:
     """Each key line with its additions, in UTF-8 or the key's own bytes."""
     names, best = list(map(as_bytes, tagger.labels)), done.best
     arrays = best.labels, best.found, done.probabilities, done.marginals
-    text = result_text(table.text, table.rows[done.tokens], done.starts, names, *arrays).tobytes()
+    return result_text(table.text, table.rows[done.tokens], done.starts, names, *arrays).tobytes()
+
+
+def with_asides(table: Columns, results: Iterable[bytes]) -> Iterator[bytes]:
+    """The key's results, with its lines that are not tokens back in their places."""
     if table.asides is None:
-        return text
-    inserted = defaultdict[int, bytes](bytes)
-    for place, line in _asides_within(table, done):
-        inserted[place] += line + b"\n"
-    return b"\n".join(inserted[place] + line for place, line in enumerate(text.split(b"\n")))
-
-
-def _asides_within(table: Columns, done: Tagged) -> Iterator[tuple[int, bytes]]:
-    """The lines that are not tokens, each with the number of the result's line before which it belongs."""
-    numbers, heading, (first, end, _) = (
-        table.rows[:, 2],
-        done.probabilities.shape[1] > 0,
-        done.tokens.indices(len(table)),
-    )
-    asides = table.asides[table.asides[:, 2].searchsorted(numbers[first - 1] if first else 0) :]
-    follows = numbers.searchsorted(asides[:, 2])  # how many tokens precede each
-    lines = np.union1d(numbers[max(first - 1, 0) : end + 1], asides[follows <= end, 2])
-    for (low, high, number, _), before in zip(asides.tolist(), follows[follows <= end].tolist(), strict=False):
-        line, at = table.text[low:high].tobytes(), lines.searchsorted(number)
-        joins_last = before > 0 and number - numbers[before - 1] == at - lines.searchsorted(numbers[before - 1])
-        token = before - joins_last - first  # the one that it stands beside
-        if 0 <= token < end - first or before == end == len(table):
-            sentence = done.starts.searchsorted(token, "right") - 1
-            place = token + sentence * (1 + heading) + (heading + 1 if joins_last else 0)
-            stands_alone = not joins_last and number + 1 not in lines[at : at + 2]
-            yield place, line + b"\n" * stands_alone
+        yield from results
+        return
+    sentences = (sentence for result in results for sentence in result.split(b"\n\n")[:-1])
+    rows = np.concatenate([table.rows, table.asides])
+    order = rows[:, 2].argsort()
+    for paragraph in np.split(order, np.flatnonzero(np.diff(rows[order, 2]) > 1) + 1):
+        count = np.count_nonzero(paragraph < len(table))
+        tagged = iter(next(sentences).rsplit(b"\n", count - 1) if count else ())  # a heading stays with the first
+        lines = (next(tagged) if n < len(table) else table.text[slice(*rows[n, :2])].tobytes() for n in paragraph)
+        yield b"\n".join([*lines, b"\n"])
 
 
 def evaluate(tagger: Tagger, file: TextFile, scheme: str | None = None) -> dict[str, Any]:

@@ -104,17 +104,8 @@ def _translate(
     while running or first < high:
         if running < _SCORED and first < high:
             group = order[first : min(first + _GROUP - running, high)]
-            _encode(
-                w,
-                ids,
-                starts,
-                group,
-                nodes[first:],
-                spare[part],
-                z[part, running:],
-                c[part, running:],
-                q[part, running:],
-            )
+            free_rows = z[part, running:], c[part, running:], q[part, running:]
+            _encode(w, ids, starts, group, nodes[first:], spare[part], *free_rows)
             first, running = first + len(group), running + len(group)
         group = order[first - running : first]
         running = _decode(

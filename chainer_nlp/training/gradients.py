@@ -62,19 +62,19 @@ class Gradients:
     def _summed(self, loss: float, own: list[Gradient]) -> tuple[float, list[Gradient]]:
         """Two exchanges: which rows any rank has, and then those rows. They pass through the host."""
         firsts = starts_from(map(len, self.every_row))
-        used = np.zeros(firsts[-1] + 1)
-        used[np.concatenate([first + rows for first, (rows, _) in zip(firsts, own, strict=False)])], used[-1] = 1, loss
-        ranks.sum(used)
-        unions = [np.flatnonzero(part) for part in np.split(used, firsts[1:])[:-1]]
-        cuts = starts_from(len(rows) * values.shape[1] for rows, (_, values) in zip(unions, own, strict=True))
+        marks = np.zeros(firsts[-1] + 1)  # one for each row, and then the loss
+        for first, gradient in zip(firsts, own, strict=False):
+            marks[first + gradient.rows] = 1
+        marks[-1] = loss
+        unions = [np.flatnonzero(part) for part in np.split(ranks.sum(marks), firsts[1:])[:-1]]
+
+        widened = list(map(_widened, own, unions))
+        cuts = starts_from(values.size for _, values in widened)
         flat = buffers.empty((int(cuts[-1]),), own[0].values.dtype)
-        for n, (rows, gradient) in enumerate(zip(unions, own, strict=True)):
-            flat[cuts[n] : cuts[n + 1]] = to_host(_widened(gradient, rows).values).ravel()
+        np.concatenate([to_host(values).ravel() for _, values in widened], out=flat)
         flat = array_module(own[0].values).asarray(ranks.sum(flat))
-        shapes = [(len(rows), values.shape[1]) for rows, (_, values) in zip(unions, own, strict=True)]
-        return float(used[-1]), [
-            Gradient(rows, flat[cuts[n] : cuts[n + 1]].reshape(shapes[n])) for n, rows in enumerate(unions)
-        ]
+        summed = [Gradient(rows, flat[cuts[n] : cuts[n + 1]].reshape(x.shape)) for n, (rows, x) in enumerate(widened)]
+        return float(marks[-1]), summed
 
 
 def _widened(gradient: Gradient, rows: np.ndarray) -> Gradient:

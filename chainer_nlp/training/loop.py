@@ -145,9 +145,8 @@ class _Updater(chainer.training.Updater):
 
     def save_or_stop(self, interrupted: bool) -> None:
         """Each rank has a clock and signals of its own, so they vote."""
-        is_due, must_stop = ranks.sum(
-            np.array([time.monotonic() > self.saved_at + CHECKPOINT_SECONDS, interrupted], int)
-        )
+        votes = np.array([time.monotonic() > self.saved_at + CHECKPOINT_SECONDS, interrupted], int)
+        is_due, must_stop = ranks.sum(votes)
         if is_due or must_stop:
             self.save()
         if must_stop:
