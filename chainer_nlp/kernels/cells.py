@@ -11,7 +11,7 @@ and the tuned forms one row.
 
 from chainer_nlp.kernels.backend import Array, array_module
 from chainer_nlp.kernels.compiler import helper
-from chainer_nlp.kernels.simd import lanes, load, load_gates, sigmoid, store, store_gates, tanh
+from chainer_nlp.kernels.simd import every_fourth, lanes, load, load_gates, sigmoid, store, store_gates, tanh
 
 
 def plain_step(z: Array, c_old: Array) -> tuple[Array, Array]:
@@ -47,10 +47,11 @@ def step(z: Array, c_old: Array, c: Array, h: Array) -> None:
             store(z, j, value)
             store(h, j, value)
         return
+    is_tanh = every_fourth(z)
+    for j in range(0, len(z), lanes(z)):  # tanh(x) = 2 sigmoid(2 x) - 1
+        store(z, j, (1 + is_tanh) * sigmoid((1 + is_tanh) * load(z, j)) - is_tanh)
     for j in range(0, len(h), lanes(h)):
         a, i, f, o = load_gates(z, j)
-        a, i, f, o = tanh(a), sigmoid(i), sigmoid(f), sigmoid(o)
-        store_gates(z, j, (a, i, f, o))
         store(c, j, a * i + f * load(c_old, j))
         store(h, j, o)
     for j in range(0, len(h), lanes(h)):  # apart, so that the processor can overlap its iterations

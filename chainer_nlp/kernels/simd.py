@@ -169,6 +169,18 @@ def store(typing: Any, row: Any, j: Any, value: Any) -> Any:
     return types.void(row, types.intp, _vector_for(row)), emit
 
 
+def _emit_transposed(builder: Any, rows: Sequence[Any]) -> list[Any]:
+    """Transpose each 4 x 4 block of four vectors, in steps that every processor has one instruction for."""
+    count = rows[0].type.count
+
+    def zipped(left: Any, right: Any, picks: Sequence[int]) -> list[Any]:
+        blocks = range(0, count, 4)
+        return [emit_shuffle(builder, left, right, [k + half + p for k in blocks for p in picks]) for half in (0, 2)]
+
+    pairs = [zipped(rows[n], rows[n + 1], (0, count, 1, count + 1)) for n in (0, 2)]
+    return [row for left, right in zip(*pairs, strict=True) for row in zipped(left, right, (0, 1, count, count + 1))]
+
+
 @intrinsic
 def load_gates(typing: Any, row: Any, unit: Any) -> Any:
     """Four vectors from a row of interleaved LSTM gates: lane k of vector g is `row[4 * (unit + k) + g]`."""
@@ -178,7 +190,8 @@ def load_gates(typing: Any, row: Any, unit: Any) -> Any:
         count = 4 * vector.lanes
         zero = ir.VectorType(context.get_value_type(row.dtype), count)(None)
         mixed = emit_load(builder, *_place(context, builder, signature, values, 4), zero)
-        gates = [emit_shuffle(builder, mixed, mixed, range(gate, count, 4)) for gate in range(4)]
+        units = [[k + gate for k in range(4 * n, count, 16) for gate in range(4)] for n in range(4)]
+        gates = _emit_transposed(builder, [emit_shuffle(builder, mixed, mixed, picks) for picks in units])
         return context.make_tuple(builder, signature.return_type, gates)
 
     return types.UniTuple(vector, 4)(row, types.intp), emit
@@ -190,12 +203,19 @@ def store_gates(typing: Any, row: Any, unit: Any, gates: Any) -> Any:
     count = _vector_for(row).lanes
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        a, i, f, o = cgutils.unpack_tuple(builder, values[2])
-        halves = emit_shuffle(builder, a, i, range(2 * count)), emit_shuffle(builder, f, o, range(2 * count))
-        mixed = emit_shuffle(builder, *halves, [gate * count + k for k in range(count) for gate in range(4)])
-        emit_store(builder, *_place(context, builder, signature, values, 4), mixed)
+        units = _emit_transposed(builder, cgutils.unpack_tuple(builder, values[2]))
+        halves = [emit_shuffle(builder, units[n], units[n + 1], range(2 * count)) for n in (0, 2)]
+        picks = [k % 4 * count + k // 4 * 4 + gate for k in range(count) for gate in range(4)]
+        emit_store(builder, *_place(context, builder, signature, values, 4), emit_shuffle(builder, *halves, picks))
 
     return types.void(row, types.intp, gates), emit
+
+
+@intrinsic
+def every_fourth(typing: Any, array: Any) -> Any:
+    """A vector of the array's element type: 1, 0, 0, 0, 1, 0, 0, 0 and so on."""
+    vector = Vector(array.dtype)
+    return vector(array), lambda context, *_: context.get_value_type(vector)([1.0, 0.0, 0.0, 0.0] * (vector.lanes // 4))
 
 
 # Arithmetic.
