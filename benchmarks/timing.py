@@ -62,8 +62,9 @@ def compare(
     """Print a row that sets ours beside whichever of the `peers` is fastest."""
     mine, *theirs = medians(ours, *peers.values(), rounds=rounds)
     best, peer = min(zip(theirs, peers, strict=True))
-    share = f"{flops / mine / product_rate():.0%} of the product rate" if flops and DEVICE == "cpu" else ""
-    report(name, mine, best, peer, share)
+    floor = flops / product_rate() if flops and DEVICE == "cpu" else 0  # the time of the products alone
+    note = f"{floor / mine:.0%} of the product rate; ceiling {best / floor:.1f}x" if floor else ""
+    report(name, mine, best, peer, note)
 
 
 def report(name: str, ours: float, theirs: float, peer: str, note: str = "") -> None:

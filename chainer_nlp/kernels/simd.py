@@ -204,9 +204,9 @@ def store_gates(typing: Any, row: Any, unit: Any, gates: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         units = _emit_transposed(builder, cgutils.unpack_tuple(builder, values[2]))
-        halves = [emit_shuffle(builder, units[n], units[n + 1], range(2 * count)) for n in (0, 2)]
+        low, high = (emit_shuffle(builder, units[n], units[n + 1], range(2 * count)) for n in (0, 2))
         picks = [k % 4 * count + k // 4 * 4 + gate for k in range(count) for gate in range(4)]
-        emit_store(builder, *_place(context, builder, signature, values, 4), emit_shuffle(builder, *halves, picks))
+        emit_store(builder, *_place(context, builder, signature, values, 4), emit_shuffle(builder, low, high, picks))
 
     return types.void(row, types.intp, gates), emit
 
