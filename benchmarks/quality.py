@@ -38,6 +38,10 @@ def run(name: str) -> None:
     elif name in CHUNKERS:
         files = {part: [data_file(f"conll2000/{part}.txt")] for part in ("train", "test")}
         train_and_test(name, "crf", files, f"--columns 0,1 {CHUNKERS[name]}")
+    elif name == "chunk-both":  # from the models that the other two leave
+        command, model = [program("chainer-nlp"), "crf"], f"runs/{name}.model"
+        subprocess.run([*command, "combine", *(f"runs/{one}.model" for one in CHUNKERS), model], check=True)
+        subprocess.run([*command, "evaluate", "--json", model, data_file("conll2000/test.txt")], check=True)
     elif name in SEGMENTERS:
         files = {part: [data_file(f"small_parallel_enja/{part}.ja")] for part in ("train", "dev", "test")}
         train_and_test(name, "seg", files, f"--arch {name.removeprefix('seg-')}")
@@ -46,5 +50,5 @@ def run(name: str) -> None:
 
 
 if __name__ == "__main__":
-    for chosen in sys.argv[1:] or ["ja-en", "en-ja", "ptb", "ptb-ngram", *CHUNKERS, *SEGMENTERS]:
+    for chosen in sys.argv[1:] or ["ja-en", "en-ja", "ptb", "ptb-ngram", *CHUNKERS, "chunk-both", *SEGMENTERS]:
         run(chosen)

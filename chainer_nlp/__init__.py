@@ -18,6 +18,7 @@ _HOMES = {
     "CRF": "links.crf",
     "CRFEstimator": "crf.estimator",
     "EncoderDecoder": "mt.encoder_decoder",
+    "Ensemble": "crf.ensemble",
     "InputError": "errors",
     "LSTMLM": "lm.lstm",
     "LanguageModel": "lm.language_model",

@@ -3,13 +3,14 @@
 import pkgutil
 from typing import Any
 
-from chainer_nlp.store.model_file import PathLike, blaming, read_model
+from chainer_nlp.store.model_file import PathLike, StoredModel, blaming, read_model
 
 _CLASSES = {  # by task and kind
     ("crf", "auto"): "crf.auto_features:AutoTagger",
     ("crf", "bilstm"): "crf.neural_tagger:NeuralTagger",
     ("crf", "crfpp"): "crf.crfpp.tagger:CrfppTagger",
     ("crf", "dicts"): "crf.feature_dicts:DictTagger",
+    ("crf", "ensemble"): "crf.ensemble:Ensemble",
     ("crf", "pocket"): "crf.template_tagger:PocketTagger",
     ("lm", None): "lm.language_model:LanguageModel",
     ("mt", None): "mt.translator:Translator",
@@ -17,6 +18,10 @@ _CLASSES = {  # by task and kind
     ("seg", "crf"): "seg.segmenter:Segmenter",
     ("seg", "ffnn"): "seg.segmenter:Segmenter",
 }
+
+
+def class_of(stored: StoredModel) -> Any:
+    return pkgutil.resolve_name(f"chainer_nlp.{_CLASSES[stored.task, stored.header.get('kind')]}")
 
 
 def load(path: PathLike, task: str | None = None, device: str = "cpu") -> Any:
@@ -27,8 +32,5 @@ def load(path: PathLike, task: str | None = None, device: str = "cpu") -> Any:
     """
     stored = read_model(path, task)
     with blaming(path):
-        class_name = _CLASSES[stored.task, stored.header.get("kind")]
-    model_class = pkgutil.resolve_name(f"chainer_nlp.{class_name}")
-    with blaming(path):
-        model = model_class.from_stored(stored)
+        model = class_of(stored).from_stored(stored)
     return model if device == "cpu" else model.to_device(device)

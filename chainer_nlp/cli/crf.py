@@ -1,6 +1,7 @@
 """`chainer-nlp crf`, and Pocket CRF's own commands, `crf_learn` and `crf_test`."""
 
 import itertools
+import os
 import sys
 import time
 from argparse import BooleanOptionalAction, Namespace
@@ -27,6 +28,10 @@ def add_to(groups: Any) -> None:
     options.add_unknown(parser)
     options.add_sparse_crf(parser)
     options.add_training(parser, "crf", "bilstm-crf")
+
+    parser = options.new_command(commands, combine)
+    parser.add_argument("members", nargs="+", metavar="MODEL")
+    options.describe(parser, combine, ["OUTPUT"])
 
     _describe_learn(options.new_command(commands, learn))
     _describe_test(options.new_command(commands, test))
@@ -104,6 +109,15 @@ def train(args: Namespace) -> None:
     train_on_file(file, args.model, dev, columns, args.label, args.unknown, **options.training_options(args))
 
 
+def combine(args: Namespace) -> None:
+    """Join taggers from `crf train` into one, which averages their scores."""
+    if len(args.members) < 2:
+        raise InputError("name at least two models, and then the file to write")
+    if os.path.exists(args.output) and not isinstance(chainer_nlp.load(args.output), chainer_nlp.Ensemble):
+        raise InputError(f"{args.output}: holds a trained model, which would be lost; name the file to write last")
+    chainer_nlp.Ensemble([chainer_nlp.load(path, "crf") for path in args.members]).save(args.output)
+
+
 def learn(args: Namespace) -> None:
     """Train a CRF from a template file and a column file."""
     from chainer_nlp.crf import train
@@ -178,6 +192,6 @@ def evaluate(args: Namespace) -> None:
 def dump(args: Namespace) -> None:
     """Print a model's weights, strongest first: weight, template, items and labels, separated by tabs."""
     if not hasattr(tagger := chainer_nlp.load(args.model, "crf"), "weights"):
-        raise InputError(f"{args.model}: a neural tagger has no features to list")
+        raise InputError(f"{args.model}: only a sparse CRF has features to list")
     for weight, template, items, labels in itertools.islice(tagger.weights(), args.top):
         sys.stdout.write(f"{weight:.6g}\t{' '.join(template.split())}\t{' '.join(items)}\t{' '.join(labels)}\n")

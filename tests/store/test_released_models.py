@@ -53,6 +53,9 @@ MAKERS = {
     "crf-bilstm.v1": lambda p: chainer_nlp.train_tagger(TOKENS, LABELS, None, p, arch="bilstm-crf", embed=4, **TINY),
     "crf-crfpp.v1": crfpp,
     "crf-dicts.v1": lambda p: chainer_nlp.CRFEstimator(order=2, model_filename=str(p)).fit(DICTS, LABELS),
+    "crf-ensemble.v1": lambda p: chainer_nlp.Ensemble(
+        [chainer_nlp.load(FOLDER / name) for name in ("crf-auto.v1", "crf-bilstm.v1")]
+    ).save(p),
     "seg-crf.v1": lambda p: chainer_nlp.train_segmenter(JA, p),
     "seg-bilstm.v1": lambda p: chainer_nlp.train_segmenter(JA, p, arch="bilstm-crf", embed=4, **TINY),
     "seg-ffnn.v1": lambda p: chainer_nlp.train_segmenter(JA, p, arch="ffnn", **TINY),

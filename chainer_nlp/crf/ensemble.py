@@ -1,0 +1,84 @@
+"""Several taggers as one CRF, whose scores are the mean of theirs: a normalised geometric mean of their P(labels)."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from chainer_nlp.crf.columns import Columns
+from chainer_nlp.crf.labels import Labels
+from chainer_nlp.crf.tagger import Scored, Tagger
+from chainer_nlp.errors import InputError
+from chainer_nlp.kernels.crf.partition import Tables
+from chainer_nlp.loading import class_of
+from chainer_nlp.store.model_file import StoredModel, require
+from chainer_nlp.text.reader import TextFile
+
+_KINDS = "auto", "bilstm"
+
+
+class Ensemble(Tagger):
+    """Of taggers that were trained without templates, on the same columns and labels, at the same order."""
+
+    kind = "ensemble"
+
+    def __init__(self, taggers: Sequence[Tagger]) -> None:
+        self.members: list[Any] = [one for tagger in taggers for one in getattr(tagger, "members", [tagger])]
+        if not self.members or any(getattr(member, "kind", None) not in _KINDS for member in self.members):
+            raise InputError("only taggers that were trained without templates, as by `crf train`, can be combined")
+        first = self.members[0]
+        for member in self.members:
+            for what, is_alike in {
+                "labels": (member.labels, member.states) == (first.labels, first.states),
+                "columns": member.layout == first.layout,
+                "orders": member.chain.factors == first.chain.shared,
+            }.items():
+                if not is_alike:
+                    raise InputError(f"these taggers cannot be combined, since their {what} differ")
+        super().__init__(first.labels, first.states)
+        self.chain = first.chain
+
+    def scored(self, table: Any) -> Iterator[Scored]:
+        first, *others = (member.scored(table) for member in self.members)
+        readers = list(map(_TableReader, others))
+        for block in first:
+            each = block.tables, *(reader.take(len(block.tables.scores)) for reader in readers)
+            means = (np.mean(tables, axis=0, dtype=np.float64) for tables in zip(*each, strict=True))
+            yield block._replace(tables=Tables(*means))
+
+    def read_key(self, file: TextFile) -> tuple[Columns, Labels | None]:
+        return self.members[0].read_key(file)
+
+    def to_device(self, device: str) -> Self:
+        """The networks move. With none, the request is refused as one sparse CRF would refuse it."""
+        for member in [member for member in self.members if hasattr(member, "network")] or self.members:
+            member.to_device(device)
+        return self
+
+    def contents(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        parts = [member.stored() for member in self.members]
+        arrays = {f"{n}/{name}": array for n, part in enumerate(parts) for name, array in part.arrays.items()}
+        return {"members": [part.header for part in parts]}, arrays
+
+    @classmethod
+    def from_stored(cls, stored: StoredModel) -> Self:
+        parts = [StoredModel(cls.task, header) for header in stored.header["members"]]
+        require(all(part.header["kind"] in _KINDS for part in parts))
+        for path, array in stored.arrays.items():
+            number, _, name = path.partition("/")
+            parts[int(number)].arrays[name] = array
+        return cls([class_of(part).from_stored(part) for part in parts])
+
+
+class _TableReader:
+    """Each member cuts its blocks where it likes; this hands their rows out in other runs."""
+
+    def __init__(self, blocks: Iterator[Scored]) -> None:
+        self.blocks = blocks
+        self.waiting, self.shared, _ = next(blocks).tables
+
+    def take(self, count: int) -> Tables:
+        while len(self.waiting) < count:
+            self.waiting = np.concatenate([self.waiting, next(self.blocks).tables.scores])
+        scores, self.waiting = self.waiting[:count], self.waiting[count:]
+        return Tables(scores, self.shared, scores[:, :0])
