@@ -39,7 +39,7 @@ def run(name: str) -> None:
         files = {part: [data_file(f"conll2000/{part}.txt")] for part in ("train", "test")}
         train_and_test(name, "crf", files, f"--columns 0,1 {CHUNKERS[name]}")
     elif name == "chunk-both":  # from the models that the other two leave
-        command, model = [program("chainer-nlp"), "crf"], f"runs/{name}.model"
+        command, model = [str(program("chainer-nlp")), "crf"], f"runs/{name}.model"
         subprocess.run([*command, "combine", *(f"runs/{one}.model" for one in CHUNKERS), model], check=True)
         subprocess.run([*command, "evaluate", "--json", model, data_file("conll2000/test.txt")], check=True)
     elif name in SEGMENTERS:
