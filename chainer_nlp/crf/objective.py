@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from chainer_nlp.crf.observations import Block, Observations
+from chainer_nlp.crf.observations import Observations
 from chainer_nlp.crf.template_link import Example, TemplateCRF
 from chainer_nlp.kernels.crf.search import best_labellings
 from chainer_nlp.kernels.crf.sparse import Features
@@ -19,15 +19,14 @@ class Objective:
         self,
         observations: Observations,
         features: Features,
-        blocks: Sequence[Block],
+        examples: Sequence[Example],
         labels: np.ndarray,
         dtype: np.dtype,
         scratch: Scratch,
     ) -> None:
-        self.chain, self.blocks, self.labels = observations.chain, blocks, labels
+        self.chain, self.examples, self.labels = observations.chain, examples, labels
         self.size, self.dtype, self.scratch = int(features.first[-1]), dtype, scratch
         self.link = TemplateCRF(observations, features, np.zeros(self.size, dtype), scratch)
-        self.examples = [Example(block, labels, observations, scratch) for block in blocks]
 
     def __call__(self, w: np.ndarray, gradient: np.ndarray) -> float:
         """-ln P(labels), whose derivative it adds to `gradient`."""
@@ -62,7 +61,7 @@ class Objective:
     def _error_rates(self, w: np.ndarray) -> tuple[float, float]:
         self.link.scorer.use(w)
         tokens = sentences = count = 0
-        for block in self.blocks:
+        for block in (example.block for example in self.examples):
             guesses = best_labellings(self.link.scorer.tables(block), self.chain, block.starts).labels[0]
             truth = self.labels[block.tokens]
             wrong = np.flatnonzero((guesses != truth) & (truth >= 0))

@@ -1,5 +1,6 @@
 """The training algorithms. Each takes the same sparse observations, and returns the weights."""
 
+import functools
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -28,13 +29,20 @@ class Trainers:
     scratch: Scratch
     log: Log
 
+    @functools.cached_property
+    def _examples(self) -> list:
+        """Kept, since selecting features and then training them both need these."""
+        from chainer_nlp.crf.template_link import Example
+
+        return [Example(block, self.labels, self.observations, self.scratch) for block in self.blocks]
+
     def likelihood(
         self, features: Features, l1: float = 0, l2: float = 0, start: Any = None, checkpoint: Checkpoint | None = None
     ) -> np.ndarray:
         """Minimise `-ln P(labels) + l1 |w - start|_1 + l2 |w - start|^2 / 2`. The default `start` is 0."""
         from chainer_nlp.crf.objective import Objective  # here, since the online trainers need no Chainer
 
-        objective = Objective(self.observations, features, self.blocks, self.labels, self.dtype, self.scratch)
+        objective = Objective(self.observations, features, self._examples, self.labels, self.dtype, self.scratch)
         if ranks.rank:
             return objective.serve()
         size, options, clock, evaluations = objective.size, self.options, ranks.seconds, 0
