@@ -20,9 +20,9 @@ from chainer_nlp.kernels.simd import (
     copy_row,
     emit_load,
     emit_multiply_add,
-    emit_shuffle,
     emit_splat,
     emit_store,
+    emit_transposed,
 )
 from chainer_nlp.kernels.threads import parallel_kernel, parts_for, share
 from chainer_nlp.kernels.views import STACK_ELEMENTS, shaped, stack_space
@@ -149,12 +149,11 @@ def _transpose_4x4(typing: Any, source: Any, j: Any, k: Any, target: Any) -> Any
             row = builder.select(builder.icmp_signed("<", row, last), row, last)
             address = cgutils.get_item_pointer(context, builder, source, rows, [row, values[2]])
             pieces.append(emit_load(builder, address, left, four(None)))
-        halves = [emit_shuffle(builder, pieces[n], pieces[n + 1], range(8)) for n in (0, 2)]
-        for n in range(4):
+        for n, column in enumerate(emit_transposed(builder, pieces)):
             with builder.if_then(builder.icmp_signed(">", left, left.type(n)), likely=True):
                 index = [builder.add(values[2], left.type(n)), values[1]]
                 address = cgutils.get_item_pointer(context, builder, target, panel, index)
-                emit_store(builder, address, left.type(4), emit_shuffle(builder, halves[0], halves[1], range(n, 16, 4)))
+                emit_store(builder, address, left.type(4), column)
 
     return types.void(source, types.intp, types.intp, target), emit
 

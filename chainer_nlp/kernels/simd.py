@@ -169,7 +169,7 @@ def store(typing: Any, row: Any, j: Any, value: Any) -> Any:
     return types.void(row, types.intp, _vector_for(row)), emit
 
 
-def _emit_transposed(builder: Any, rows: Sequence[Any]) -> list[Any]:
+def emit_transposed(builder: Any, rows: Sequence[Any]) -> list[Any]:
     """Transpose each 4 x 4 block of four vectors, in steps that every processor has one instruction for."""
     count = rows[0].type.count
 
@@ -191,7 +191,7 @@ def load_gates(typing: Any, row: Any, unit: Any) -> Any:
         zero = ir.VectorType(context.get_value_type(row.dtype), count)(None)
         mixed = emit_load(builder, *_place(context, builder, signature, values, 4), zero)
         units = [[k + gate for k in range(4 * n, count, 16) for gate in range(4)] for n in range(4)]
-        gates = _emit_transposed(builder, [emit_shuffle(builder, mixed, mixed, picks) for picks in units])
+        gates = emit_transposed(builder, [emit_shuffle(builder, mixed, mixed, picks) for picks in units])
         return context.make_tuple(builder, signature.return_type, gates)
 
     return types.UniTuple(vector, 4)(row, types.intp), emit
@@ -203,7 +203,7 @@ def store_gates(typing: Any, row: Any, unit: Any, gates: Any) -> Any:
     count = _vector_for(row).lanes
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        units = _emit_transposed(builder, cgutils.unpack_tuple(builder, values[2]))
+        units = emit_transposed(builder, cgutils.unpack_tuple(builder, values[2]))
         low, high = (emit_shuffle(builder, units[n], units[n + 1], range(2 * count)) for n in (0, 2))
         picks = [k % 4 * count + k // 4 * 4 + gate for k in range(count) for gate in range(4)]
         emit_store(builder, *_place(context, builder, signature, values, 4), emit_shuffle(builder, low, high, picks))
