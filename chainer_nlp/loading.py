@@ -3,7 +3,7 @@
 import pkgutil
 from typing import Any
 
-from chainer_nlp.store.model_file import PathLike, StoredModel, blaming, read_model
+from chainer_nlp.store.model_file import PathLike, blaming, read_model
 
 _CLASSES = {  # by task and kind
     ("crf", "auto"): "crf.auto_features:AutoTagger",
@@ -20,10 +20,6 @@ _CLASSES = {  # by task and kind
 }
 
 
-def class_of(stored: StoredModel) -> Any:
-    return pkgutil.resolve_name(f"chainer_nlp.{_CLASSES[stored.task, stored.header.get('kind')]}")
-
-
 def load(path: PathLike, task: str | None = None, device: str = "cpu") -> Any:
     """Open a model or a checkpoint as a `Translator`, `LanguageModel`, `Tagger` or `Segmenter`.
 
@@ -32,5 +28,8 @@ def load(path: PathLike, task: str | None = None, device: str = "cpu") -> Any:
     """
     stored = read_model(path, task)
     with blaming(path):
-        model = class_of(stored).from_stored(stored)
+        class_name = _CLASSES[stored.task, stored.header.get("kind")]
+    model_class = pkgutil.resolve_name(f"chainer_nlp.{class_name}")
+    with blaming(path):
+        model = model_class.from_stored(stored)
     return model if device == "cpu" else model.to_device(device)

@@ -5,16 +5,17 @@ from typing import Any, Self
 
 import numpy as np
 
+from chainer_nlp.crf.auto_features import AutoTagger
 from chainer_nlp.crf.columns import Columns
 from chainer_nlp.crf.labels import Labels
+from chainer_nlp.crf.neural_tagger import NeuralTagger
 from chainer_nlp.crf.tagger import Scored, Tagger
 from chainer_nlp.errors import InputError
 from chainer_nlp.kernels.crf.partition import Tables
-from chainer_nlp.loading import class_of
-from chainer_nlp.store.model_file import StoredModel, require
+from chainer_nlp.store.model_file import StoredModel
 from chainer_nlp.text.reader import TextFile
 
-_KINDS = "auto", "bilstm"
+_KINDS: dict[str, type[Tagger]] = {AutoTagger.kind: AutoTagger, NeuralTagger.kind: NeuralTagger}
 
 
 class Ensemble(Tagger):
@@ -63,11 +64,10 @@ class Ensemble(Tagger):
     @classmethod
     def from_stored(cls, stored: StoredModel) -> Self:
         parts = [StoredModel(cls.task, header) for header in stored.header["members"]]
-        require(all(part.header["kind"] in _KINDS for part in parts))
         for path, array in stored.arrays.items():
             number, _, name = path.partition("/")
             parts[int(number)].arrays[name] = array
-        return cls([class_of(part).from_stored(part) for part in parts])
+        return cls([_KINDS[part.header["kind"]].from_stored(part) for part in parts])
 
 
 class _TableReader:

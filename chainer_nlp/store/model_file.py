@@ -71,7 +71,7 @@ def blaming(path: PathLike) -> Iterator[None]:
     """Report any failure to make sense of a file's contents as damage to that file."""
     try:
         yield
-    except (_Refusal, ImportError):  # a broken installation is not the file's fault
+    except _Refusal:
         raise
     except Exception as error:
         cause = str(error).partition("\n")[0]
