@@ -63,6 +63,7 @@ class Columns:
                 table = self._parse(self.name, [re.sub(surplus, rb"\1", self.text.tobytes())], True)
         if table.is_ragged and _ODD_SPACE_LINES.search(text := table.text.tobytes()):
             blanked = self._parse(self.name, [_ODD_SPACE_LINES.sub(b"", text)], self.by_tabs)
+            # Without tabs, lines that stay ragged may be one column of items, where such a space is a token.
             table = blanked if self.by_tabs or not blanked.is_ragged else table
         return table
 

@@ -113,3 +113,10 @@ def test_a_result_is_packed_if_its_name_says_so(cli):
     cli("crf train tabs model")
     cli("crf test model tabs result.gz")
     assert gzip.decompress(Path("result.gz").read_bytes()).decode() == cli("crf test model tabs -").out
+
+
+def test_a_wide_space_stays_a_token_in_a_key_of_one_column(cli):
+    Path("template").write_text("%x[0,0]%y[0]\n")
+    Path("train").write_text("a b\tX\n\u3000\tS\nc\tY\n", "utf-8")
+    cli("crf learn template train model")
+    assert cli("crf test model - -", stdin="a b\n\u3000\nc\n".encode()).out == "a b\tX\n\u3000\tS\nc\tY\n\n"
