@@ -27,10 +27,10 @@ lint: $(VENV)/has-test
 bench: $(VENV)/has-bench
 	@unset OPENBLAS_CORETYPE OPENBLAS_L2_SIZE; $(BIN)/python -m benchmarks $(ARGS)
 
-# They suit any Python on this kind of system. This project's own wheel carries Chainer.
+# They suit this version of Python, on this kind of system. This project's own wheel carries Chainer.
 wheels:
 	rm -rf wheels
-	$(PYTHON) -m pip wheel --quiet --no-deps --wheel-dir wheels . filelock platformdirs psutil pytorch-crf six tqdm typing_extensions
+	$(PYTHON) -m pip wheel --quiet --no-deps --wheel-dir wheels . filelock platformdirs psutil pytorch-crf regex six tqdm typing_extensions xxhash
 
 # Needs no network and no pip. The checkout's code comes first on the path.
 gpu-check:

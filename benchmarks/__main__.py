@@ -6,13 +6,13 @@ import sys
 import tempfile
 
 from benchmarks.timing import HEADING, product_rate
-from chainer_nlp.kernels.threads import available_cores
+from chainer_nlp.machine import default_threads
 
 SUITES = ["article", "modern", "crf", "estimator", "tagging", "unusual", "ranks"]
 
 if unknown := {name.partition(".")[0] for name in sys.argv[1:]} - set(SUITES):
     sys.exit(f"unknown suite {min(unknown)!r}; there are {', '.join(SUITES)}")
-print(f"{available_cores()} cores; {product_rate() / 1e9:.0f} GFLOP/s in a large float32 product\n")
+print(f"{default_threads()} cores; {product_rate() / 1e9:.0f} GFLOP/s in a large float32 product\n")
 print(HEADING)
 for name in sys.argv[1:] or SUITES:
     suite, _, function = name.partition(".")

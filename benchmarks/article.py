@@ -11,10 +11,10 @@ import torch
 from benchmarks import torch_article as peer
 from benchmarks.timing import DEVICE, compare, data_file, program, run_process
 from chainer_nlp.kernels.lookup import first_with_same_prefix
-from chainer_nlp.kernels.threads import available_cores
 from chainer_nlp.lm import train as lm
 from chainer_nlp.lm.language_model import LanguageModel
 from chainer_nlp.lm.tasks import SeparateSentences
+from chainer_nlp.machine import default_threads
 from chainer_nlp.mt import train as mt
 from chainer_nlp.text.pairs import Pairs
 from chainer_nlp.text.reader import TextFile
@@ -24,7 +24,7 @@ from chainer_nlp.training.run import Position, Run
 
 VARIANTS = {"PyTorch": False, "PyTorch, oneDNN linear": True} if DEVICE == "cpu" else {"PyTorch": False}
 OPTIMIZERS = {"sgd": torch.optim.SGD, "adagrad": torch.optim.Adagrad, "adam": torch.optim.AdamW}
-torch.set_num_threads(available_cores())
+torch.set_num_threads(default_threads())
 torch.set_flush_denormal(True)
 if DEVICE != "cpu":
     torch.set_default_device(DEVICE)

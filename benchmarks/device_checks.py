@@ -14,7 +14,7 @@ from chainer_nlp import functions
 from chainer_nlp.demos.datasets import DATA
 from chainer_nlp.kernels.backend import to_host
 from chainer_nlp.training.devices import find_device
-from chainer_nlp.training.gradients import Gradients
+from chainer_nlp.training.gradients import GradientCollector
 
 TOLERANCE = 1e-3  # relative; float32 sums run in another order
 
@@ -76,7 +76,7 @@ def _difference(ours: Any, reference: Any) -> float:
 
 def check_model(name: str, device: str, count: int = 200) -> Check:
     """The losses are those of the first 10 steps, and the gradient is the first. Each model decodes on both devices."""
-    (train, decode), losses, gradients, pairs, real = models(count)[name], [], [], list[Any](), Gradients.of
+    (train, decode), losses, gradients, pairs, real = models(count)[name], [], [], list[Any](), GradientCollector.of
     for home, away in ("cpu", device), (device, "cpu"):
         steps: list[Any] = []
 
@@ -85,7 +85,7 @@ def check_model(name: str, device: str, count: int = 200) -> Check:
             steps.append((loss, None if steps else np.concatenate([to_host(values).ravel() for _, values in found])))
             return loss, found
 
-        with tempfile.TemporaryDirectory() as folder, mock.patch.object(Gradients, "of", recorded):
+        with tempfile.TemporaryDirectory() as folder, mock.patch.object(GradientCollector, "of", recorded):
             model = train(path := Path(folder, "model"), device=home, hidden=24, epochs=3, batch_size=16)
             pairs += zip(decode(model), decode(chainer_nlp.load(path, device=away)), strict=True)
         losses.append([loss for loss, _ in steps[:10]])

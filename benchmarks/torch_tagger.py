@@ -8,7 +8,7 @@ from torch import nn
 
 from benchmarks.torch_article import Output, padded
 from benchmarks.torch_modern import fast_dropout
-from chainer_nlp.crf.bilstm import LETTER_WIDTH, SPELLING_WIDTH, Tokens
+from chainer_nlp.crf.neural.network import LETTER_WIDTH, SPELLING_WIDTH, Tokens
 
 
 class Tagger(nn.Module):

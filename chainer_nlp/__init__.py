@@ -8,6 +8,8 @@ import importlib.util
 import sys
 from typing import Any
 
+__version__ = "0.2.0"
+
 # A stock Chainer cannot load on NumPy 2, so the bundled one goes first.
 _bundle = importlib.util.find_spec("_chainer_nlp_bundle")
 if _bundle is not None:
@@ -16,7 +18,7 @@ if _bundle is not None:
 _HOMES = {
     "AttentionModel": "mt.attention",
     "CRF": "links.crf",
-    "CRFEstimator": "crf.estimator",
+    "CRFEstimator": "crf.frontends.estimator",
     "EncoderDecoder": "mt.encoder_decoder",
     "Ensemble": "crf.ensemble",
     "InputError": "errors",
@@ -27,7 +29,7 @@ _HOMES = {
     "Tagger": "crf.tagger",
     "Translator": "mt.translator",
     "load": "loading",
-    "load_crfpp": "crf.crfpp.text_model",
+    "load_crfpp": "crf.frontends.crfpp.text_model",
     "set_threads": "kernels.threads",
     "train_language_model": "lm.train",
     "train_segmenter": "seg.train",
@@ -35,14 +37,19 @@ _HOMES = {
     "train_translator": "mt.train",
     "use_mpi": "training.ranks",
 }
-__all__ = list(_HOMES)
+_PACKAGES = "functions", "links"
+_NEEDS_SCIKIT_LEARN = {"CRFEstimator"}
+
+__all__ = [name for name in _HOMES if name not in _NEEDS_SCIKIT_LEARN or importlib.util.find_spec("sklearn")]
 
 
 def __getattr__(name: str) -> Any:
+    if name in _PACKAGES:
+        return importlib.import_module(f"{__name__}.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return [*__all__, *_PACKAGES]

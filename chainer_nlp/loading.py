@@ -6,12 +6,12 @@ from typing import Any
 from chainer_nlp.store.model_file import PathLike, blaming, read_model
 
 _CLASSES = {  # by task and kind
-    ("crf", "auto"): "crf.auto_features:AutoTagger",
-    ("crf", "bilstm"): "crf.neural_tagger:NeuralTagger",
-    ("crf", "crfpp"): "crf.crfpp.tagger:CrfppTagger",
-    ("crf", "dicts"): "crf.feature_dicts:DictTagger",
+    ("crf", "auto"): "crf.frontends.built_in:BuiltInTagger",
+    ("crf", "bilstm"): "crf.neural.tagger:NeuralTagger",
+    ("crf", "crfpp"): "crf.frontends.crfpp.tagger:CrfppTagger",
+    ("crf", "dicts"): "crf.frontends.feature_dicts:DictTagger",
     ("crf", "ensemble"): "crf.ensemble:Ensemble",
-    ("crf", "pocket"): "crf.template_tagger:PocketTagger",
+    ("crf", "pocket"): "crf.frontends.pocket:PocketTagger",
     ("lm", None): "lm.language_model:LanguageModel",
     ("mt", None): "mt.translator:Translator",
     ("seg", "bilstm"): "seg.segmenter:Segmenter",

@@ -10,9 +10,9 @@ from typing import Any
 
 import chainer_nlp
 from chainer_nlp.cli import crfpp, options
-from chainer_nlp.cli.crf_output import messages, result_stream
+from chainer_nlp.cli.crf_output import is_standard_output, messages, result_stream
 from chainer_nlp.cli.running import Parser, print_figures, print_lines, run
-from chainer_nlp.crf.options import ALGORITHMS, Options
+from chainer_nlp.crf.trainers.options import ALGORITHMS, Options
 from chainer_nlp.errors import InputError
 from chainer_nlp.text.reader import TextFile
 
@@ -23,7 +23,7 @@ def add_to(groups: Any) -> None:
     commands = options.add_group(groups, "crf", "Tagging: Pocket CRF's commands, and taggers that need no template.")
     parser = options.add_command(commands, train, "FILE", "MODEL")
     parser.add_argument("--label", metavar="N", help="the column to predict, from 0 (default: the last, or upos)")
-    parser.add_argument("--columns", metavar="N,...", help="those to read, the word first (default: 0, or form)")
+    parser.add_argument("--columns", metavar="N,...", help="those to read, the word first (default: the words)")
     parser.add_argument("--dev", metavar="FILE", help="a labelled file to score")
     options.add_unknown(parser)
     options.add_sparse_crf(parser)
@@ -31,20 +31,21 @@ def add_to(groups: Any) -> None:
 
     parser = options.new_command(commands, combine)
     parser.add_argument("members", nargs="+", metavar="MODEL")
-    options.describe(parser, combine, ["OUTPUT"])
+    options.describe(parser, combine, ["OUTPUT"], reads_text=False)
 
     _describe_learn(options.new_command(commands, learn))
     _describe_test(options.new_command(commands, test))
 
     parser = options.add_command(commands, evaluate)
     parser.add_argument("model", nargs="?", metavar="MODEL", help="leave it out to score a result file")
+    parser.add_argument("file", metavar="FILE", help="a labelled key; or a result of crf_test")
     parser.add_argument(
-        "file", metavar="FILE", help="a labelled key; or lines that end in a true and a predicted label"
+        "--columns", type=options.numbers, metavar="N,N", help="of a result: the true and the predicted"
     )
     options.add_scheme(parser)
     options.add_json(parser)
 
-    parser = options.describe(options.new_command(commands, dump), dump, ["MODEL"])
+    parser = options.describe(options.new_command(commands, dump), dump, ["MODEL"], reads_text=False)
     parser.add_argument("--top", type=options.positive, metavar="N", help="only the N strongest")
 
 
@@ -68,6 +69,7 @@ def crf_test(argv: Sequence[str] | None = None) -> None:
 
 def _describe_learn(parser: Parser) -> Parser:
     options.describe(parser, learn, ["TEMPLATE", "TRAIN", "MODEL"], thread_flags=["-p"])
+    parser.add_version()
     algorithms = "0: L-BFGS, 1: averaged perceptron, 2: passive-aggressive, 3: L1 alone"
     parser.add_argument("-a", type=int, choices=range(4), default=0, help=f"{algorithms} (default: 0)")
     for flag, name, meaning in [
@@ -92,6 +94,7 @@ def _describe_learn(parser: Parser) -> Parser:
 
 def _describe_test(parser: Parser) -> Parser:
     options.describe(parser, test, ["MODEL", "KEY", "RESULT"])
+    parser.add_version()
     parser.add_argument("-m", type=int, choices=(0, 1), default=0, help="1: add each label's marginal probability")
     parser.add_argument("-n", type=options.positive, default=1, help="add the N best labellings (default: 1)")
     parser.add_argument("-p", type=int, choices=(0, 1), help="1: head sentences with probabilities (default: as -m)")
@@ -102,7 +105,7 @@ def _describe_test(parser: Parser) -> Parser:
 
 def train(args: Namespace) -> None:
     """Train a tagger on a column or CoNLL-U file, with no template."""
-    from chainer_nlp.crf.untemplated import train_on_file
+    from chainer_nlp.crf.train import train_on_file
 
     file, dev = TextFile(args.file, args.encoding), args.dev and TextFile(args.dev, args.encoding)
     columns = args.columns and args.columns.split(",")
@@ -120,25 +123,24 @@ def combine(args: Namespace) -> None:
 
 def learn(args: Namespace) -> None:
     """Train a CRF from a template file and a column file."""
-    from chainer_nlp.crf import train
-    from chainer_nlp.crf.checkpoint import Checkpoint
-    from chainer_nlp.crf.columns import Columns
-    from chainer_nlp.crf.logs import Log
-    from chainer_nlp.crf.templates import parse_templates
-    from chainer_nlp.training.ranks import ranks
+    from chainer_nlp.crf.files.reading import read_columns
+    from chainer_nlp.crf.frontends import pocket
+    from chainer_nlp.crf.sparse.templates import parse_templates
+    from chainer_nlp.crf.trainers.checkpoint import Checkpoint
+    from chainer_nlp.crf.trainers.logs import Log
+    from chainer_nlp.training.destination import Destination
 
     given = {name: value for name in Options.__annotations__ if (value := getattr(args, name, None)) is not None}
-    settings = Options(ALGORITHMS[args.a], on_disk=bool(args.m), **given)
+    settings = Options.of({"algorithm": ALGORITHMS[args.a], "on_disk": bool(args.m), **given})
     if args.resume and settings.is_online:
         raise InputError("--resume is for L-BFGS; the online algorithms keep no checkpoint")
-    checkpoint = Checkpoint(args.model, args.resume)
+    destination = Destination(args.model, args.resume, args.force)
     template, file = (TextFile(path, args.encoding, keep_bytes=True) for path in (args.template, args.train))
     templates = parse_templates(template, template.name)
     with messages() as say:
-        tagger = train.learn(templates, Columns.read(file), settings, Log(say), None, args.unknown, checkpoint)
-        if ranks.rank == 0:
-            tagger.save(args.model)
-            checkpoint.discard()
+        checkpoint = Checkpoint(destination)
+        tagger = pocket.learn(templates, read_columns(file), settings, Log(say), None, args.unknown, checkpoint)
+        destination.finish(tagger.stored)
         say(f"elapsed time: {time.process_time():.2f} s of CPU")
 
 
@@ -146,24 +148,24 @@ def test(args: Namespace) -> None:
     """Tag a key file, and write each of its lines with the predicted label added."""
     import numpy as np
 
-    from chainer_nlp.crf.key_files import fixed_labels, result_of, with_asides
+    from chainer_nlp.crf.files.keys import fixed_labels, result_of, with_other_lines
     from chainer_nlp.crf.labels import Labels
     from chainer_nlp.crf.measures import accuracy
 
-    key, probabilities, guesses = TextFile(args.key, args.encoding), bool(args.m if args.p is None else args.p), []
+    file, probabilities, guesses = TextFile(args.key, args.encoding), bool(args.m if args.p is None else args.p), []
     with result_stream(args.result, inputs=[args.model, args.key]) as stream:
-        tagger, write = chainer_nlp.load(args.model, "crf", args.device), key.writer_to(stream)
-        table, truth = tagger.read_key(key)
-        fixed = fixed_labels(tagger, table, truth, args.unknown)
+        tagger, write = chainer_nlp.load(args.model, "crf", args.device), file.writer_to(stream)
+        key = tagger.read_key(file)
+        table, truth, fixed = key.table, key.truth, fixed_labels(tagger, key, args.unknown)
 
         def results() -> Iterator[bytes]:
             for done in tagger.decode(table, args.n, probabilities, bool(args.m), fixed, args.scheme):
                 guesses.append(done.best.labels[0].copy())
                 yield result_of(tagger, table, done)
 
-        for text in with_asides(table, results()):
+        for text in with_other_lines(table, results()):
             write(text)
-    summary = sys.stderr if args.result == "-" else sys.stdout
+    summary = sys.stderr if is_standard_output(args.result) else sys.stdout
     print(f"labels: {' '.join(tagger.labels)}\nsequence number: {len(table.starts) - 1}", file=summary)
     if truth is not None and fixed is None:
         print(f"label precision:{accuracy(truth, Labels(tagger.labels, np.concatenate(guesses))):g}", file=summary)
@@ -171,13 +173,17 @@ def test(args: Namespace) -> None:
 
 def evaluate(args: Namespace) -> None:
     """Print accuracy, and precision, recall and F1 by label and by chunk."""
-    from chainer_nlp.crf import key_files
+    from chainer_nlp.crf.files import keys, results
 
     file = TextFile(args.file, args.encoding)
     if args.model:
-        figures = key_files.evaluate(chainer_nlp.load(args.model, "crf", args.device), file, args.scheme)
+        if args.columns is not None:
+            raise InputError("--columns is for a result file; a model knows where its labels are")
+        figures = keys.evaluate(chainer_nlp.load(args.model, "crf", args.device), file, args.scheme)
+    elif args.scheme is not None or args.device != "cpu":
+        raise InputError("--scheme and --device steer a model's tagging; name the model before the file")
     else:
-        figures = key_files.score_result(file)
+        figures = results.score_result(file, args.columns)
     if not args.json:
         for kind in "labels", "chunks":
             if rows := figures.pop(kind):

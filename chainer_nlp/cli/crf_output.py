@@ -3,26 +3,26 @@
 import contextlib
 import gzip
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import IO, Any
 
-from chainer_nlp.cli.running import discard_output
 from chainer_nlp.errors import InputError
 from chainer_nlp.store.atomic import check_writable, replacing
+from chainer_nlp.training.progress import progress_bar, say_on_stdout
+
+_DESCRIPTOR_FOLDER = re.compile(rf"/dev/fd|/proc/{os.getpid()}(/task/[0-9]+)?/fd")
+_MOST_LINKS = 40
 
 
 @contextlib.contextmanager
 def messages() -> Iterator[Callable[[str], None]]:
     """Training's lines go to standard output. Unless that is a terminal, a progress bar shows the latest."""
-    from chainer_nlp.training.progress import progress_bar
 
     def say(line: str) -> None:
-        try:
-            print(line, flush=True)
-        except BrokenPipeError:  # the messages are not the result, so `| head` must not cost the model
-            discard_output()
+        say_on_stdout(line)
         if line.startswith("iter"):
             bar.set_postfix_str(line, refresh=False)
             bar.update()
@@ -31,13 +31,32 @@ def messages() -> Iterator[Callable[[str], None]]:
         yield say
 
 
+def _descriptor_named(name: str) -> int | None:
+    """For /dev/stderr, /dev/fd/3 or a link to such a name."""
+    path = Path(name)
+    for _ in range(_MOST_LINKS):
+        if _DESCRIPTOR_FOLDER.fullmatch(os.path.realpath(path.parent)) and path.name.isdecimal():
+            return int(path.name)
+        if not path.is_symlink():
+            break
+        path = path.parent / path.readlink()
+    return None
+
+
+def is_standard_output(name: str) -> bool:
+    return name == "-" or _descriptor_named(name) == 1
+
+
 @contextlib.contextmanager
 def result_stream(name: str, inputs: Sequence[str]) -> Iterator[IO[bytes]]:
     from chainer_nlp.store.model_file import is_model
 
     path = Path(name)
-    if name in ("-", "/dev/stdout"):
+    if is_standard_output(name):
         yield sys.stdout.buffer
+    elif (descriptor := _descriptor_named(name)) is not None:  # written where it stands, so that >> appends
+        with open(descriptor, "wb", closefd=False) as stream:
+            yield stream
     elif path.exists() and not path.is_file():  # a pipe or a device
         with path.open("wb") as stream:
             yield stream

@@ -1,6 +1,7 @@
 """`chainer-nlp crfpp`: CRF++'s commands, and telling when `crf_learn` and `crf_test` mean them."""
 
 import itertools
+import logging
 import os
 import re
 import time
@@ -16,9 +17,11 @@ from chainer_nlp.cli.running import Parser
 from chainer_nlp.errors import InputError
 from chainer_nlp.text.reader import TextFile
 
+log = logging.getLogger(__name__)
+
 _ALGORITHMS = {"CRF": "lbfgs", "CRF-L2": "lbfgs", "CRF-L1": "l1"}
 _SWITCHES = re.compile(
-    r"-t|-C|-h|--textmodel|--convert|--help|--resume|--(no-)?real-valued"
+    r"-t|-C|-h|--textmodel|--convert|--help|--version|--resume|--force|--(no-)?real-valued"
 )  # options that take no value
 
 
@@ -31,6 +34,7 @@ def add_to(groups: Any) -> None:
 def describe_learn(parser: Parser) -> Parser:
     options.describe(parser, learn, ["TEMPLATE", "TRAIN"], thread_flags=["-p", "--thread"])
     add = parser.add_argument
+    parser.add_version("-v")
     add("model", nargs="?", metavar="MODEL")
     add("-f", "--freq", type=int, default=1, metavar="N", help="keep observations seen this often (default: 1)")
     add("-c", "--cost", type=float, default=1, metavar="X", help="the larger, the closer the fit (default: 1)")
@@ -47,6 +51,7 @@ def describe_learn(parser: Parser) -> Parser:
 def describe_test(parser: Parser) -> Parser:
     options.describe(parser, test, [])
     add = parser.add_argument
+    parser.add_version()
     add("files", nargs="*", metavar="FILE", help="default: standard input")
     add("-m", "--model", required=True, metavar="MODEL", help="from `learn`, or a CRF++ text model")
     add("-v", "--verbose", type=options.at_least(0), default=0, metavar="N", help="1: add marginals; 2: of every label")
@@ -74,7 +79,7 @@ def _split(words: Sequence[str]) -> tuple[dict[str, str], list[str]]:
 def is_meant_by_learn(words: Sequence[str]) -> bool:
     """Whether the template has U or B lines, and no %y. One that comes through a pipe cannot be looked at twice."""
     flags, files = _split(words)
-    if flags.keys() & {"-t", "--textmodel", "-C", "--convert"}:
+    if flags.keys() & {"-t", "--textmodel", "-C", "--convert", "-v"}:
         return True
     if not (files and os.path.isfile(files[0])):
         return False
@@ -95,24 +100,31 @@ def is_meant_by_test(words: Sequence[str]) -> bool:
 
 def learn(args: Namespace) -> None:
     """Train a CRF from U and B templates and a column file."""
-    from chainer_nlp.crf.checkpoint import Checkpoint
-    from chainer_nlp.crf.crfpp import tagger, templates, text_model
-    from chainer_nlp.crf.options import Options
-    from chainer_nlp.store.model_file import check_destination
-    from chainer_nlp.training.ranks import ranks
+    from chainer_nlp.crf.frontends.crfpp import tagger, templates, text_model
+    from chainer_nlp.crf.trainers.checkpoint import Checkpoint
+    from chainer_nlp.crf.trainers.options import Options
+    from chainer_nlp.training.destination import Destination
 
     if args.convert != (args.model is None):
         raise InputError("name TEMPLATE TRAIN MODEL or, with -C, TEXT_MODEL MODEL")
     if args.convert:
-        check_destination(args.train)
-        text_model.load_crfpp(args.template, args.encoding).save(args.train)
+        if (args.freq, args.cost, args.eta, args.maxiter, args.algorithm) != (
+            1,
+            1,
+            1e-4,
+            10_000,
+            "CRF-L2",
+        ) or args.textmodel:
+            log.warning("The training options have no effect with -C, which only converts.")
+        destination = Destination(args.train, force=args.force)
+        destination.finish(text_model.load_crfpp(args.template, args.encoding).stored)
         return
     settings = Options(_ALGORITHMS[args.algorithm], args.cost, iterations=args.maxiter, tolerance=args.eta)
     if Path(args.model).is_file() and text_model.is_binary_model(args.model):
         raise InputError(
             f"{args.model}: holds a model of CRF++'s own, which would be lost; move it, or rename this one"
         )
-    checkpoint = Checkpoint(args.model, args.resume)
+    destination = Destination(args.model, args.resume, args.force)
     template, file = TextFile(args.template, args.encoding, keep_bytes=True), TextFile(args.train, args.encoding)
     text_path, lines = f"{args.model}.txt", templates.parse(template, template.name)
     if args.textmodel and os.path.exists(text_path) and os.path.getsize(text_path):
@@ -120,13 +132,12 @@ def learn(args: Namespace) -> None:
             if b"version:" not in stream.read(32).replace(b"\0", b""):
                 raise InputError(f"{text_path}: exists and is not a text model; remove it, or choose another name")
     with messages() as say:
-        log = tagger.CrfppLog(say)
-        trained = tagger.learn(lines, tagger.read_columns(file), args.freq, settings, log, args.unknown, checkpoint)
-        if ranks.rank:
-            return
-        trained.save(args.model)
-        checkpoint.discard()
-        if args.textmodel:
+        progress, checkpoint = tagger.CrfppLog(say), Checkpoint(destination)
+        trained = tagger.learn(
+            lines, tagger.read_columns(file), args.freq, settings, progress, args.unknown, checkpoint
+        )
+        destination.finish(trained.stored)
+        if args.textmodel and destination.is_writer:
             with result_stream(text_path, [args.template, args.train]) as stream:
                 text_model.write_text_model(trained, file.writer_to(stream))
         say(f"\nDone!{time.process_time():.2f} s")
@@ -134,8 +145,8 @@ def learn(args: Namespace) -> None:
 
 def test(args: Namespace) -> None:
     """Print each line of some files with its predicted label."""
-    from chainer_nlp.crf.crfpp import output, tagger, text_model
-    from chainer_nlp.crf.key_files import fixed_labels
+    from chainer_nlp.crf.files.keys import fixed_labels
+    from chainer_nlp.crf.frontends.crfpp import output, tagger, text_model
     from chainer_nlp.store.model_file import is_model
 
     if not 0 < args.cost_factor < 1e6:
@@ -149,7 +160,8 @@ def test(args: Namespace) -> None:
         write = TextFile(None, args.encoding).writer_to(stream)
         for path in args.files or ["-"]:
             for table in tagger.tables_of(TextFile(path, args.encoding)):
-                fixed = fixed_labels(model, table, model.labels_in(table), args.unknown)
-                for text in output.results(model, table, args.verbose, args.nbest, fixed, args.scheme):
+                key = model.key_of(table)
+                fixed = fixed_labels(model, key, args.unknown)
+                for text in output.results(model, key.table, args.verbose, args.nbest, fixed, args.scheme):
                     write(text)
                 stream.flush()

@@ -1,5 +1,6 @@
 """`chainer-nlp lm`."""
 
+import logging
 from argparse import Namespace
 from typing import Any
 
@@ -8,12 +9,14 @@ from chainer_nlp.cli import options
 from chainer_nlp.cli.running import print_figures, print_lines
 from chainer_nlp.text.reader import TextFile
 
+log = logging.getLogger(__name__)
+
 
 def add_to(groups: Any) -> None:
     commands = options.add_group(groups, "lm", "Language models.")
 
     parser = options.add_command(commands, train, "TEXT", "MODEL")
-    parser.add_argument("--dev", metavar="TEXT", help="sentences to score after each epoch")
+    parser.add_argument("--dev", metavar="TEXT", help="sentences to score after each epoch; default: held out")
     parser.add_argument("--order", type=int, metavar="N", help="of the ngram model (default: 5)")
     parser.add_argument("--bptt", type=int, metavar="N", help="train on running text, N words a step")
     options.add_tie(parser)
@@ -24,7 +27,7 @@ def add_to(groups: Any) -> None:
 
     options.add_json(options.add_command(commands, evaluate, "MODEL", "FILE"))
 
-    parser = options.add_command(commands, generate, "MODEL")
+    parser = options.add_command(commands, generate, "MODEL", reads_text=False)
     parser.add_argument("--prefix", default="", metavar="TEXT", help="words that each sentence begins with")
     parser.add_argument("--count", type=options.positive, default=1, metavar="N", help="sentences (default: 1)")
     parser.add_argument("--limit", type=options.positive, default=100, metavar="N", help="words (default: 100)")
@@ -32,7 +35,7 @@ def add_to(groups: Any) -> None:
     parser.add_argument("--top-k", type=options.positive, metavar="N", help="draw from the N likeliest words only")
     parser.add_argument("--seed", type=options.at_least(0), metavar="N", help="default: new sentences each time")
 
-    parser = options.add_command(commands, predict, "MODEL")
+    parser = options.add_command(commands, predict, "MODEL", reads_text=False)
     parser.add_argument("--prefix", default="", metavar="TEXT", help="the beginning of a sentence")
     parser.add_argument("--count", type=options.positive, default=10, metavar="N", help="words (default: 10)")
 
@@ -52,7 +55,7 @@ def score(args: Namespace) -> None:
         rows = model.score_words(lines) if args.words else zip(model.score(lines))
         print_lines(" ".join(f"{value:.6f}" for value in row) for row in rows)
 
-    TextFile(args.file, args.encoding).for_each_block(print_block)
+    TextFile(args.file, args.encoding).for_each_block(print_block, to_last_text=True)
 
 
 def evaluate(args: Namespace) -> None:
@@ -64,6 +67,8 @@ def evaluate(args: Namespace) -> None:
 
 def generate(args: Namespace) -> None:
     """Sample sentences."""
+    if args.temperature == 0 and (args.top_k is not None or args.seed is not None):
+        log.warning("--top-k and --seed have no effect at temperature 0, which always takes the likeliest word.")
     model = chainer_nlp.load(args.model, "lm", args.device)
     print_lines(model.generate(args.count, args.prefix, args.temperature, args.limit, args.seed, args.top_k))
 

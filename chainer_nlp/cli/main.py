@@ -10,6 +10,7 @@ def parser() -> Parser:
     top = Parser(
         prog="chainer-nlp", description="Language models, translation, tagging and word segmentation on Chainer."
     )
+    top.add_version()
     groups = top.add_subparsers(required=True, metavar="GROUP")
     for module in demo, mt, lm, crf, crfpp, seg:
         module.add_to(groups)

@@ -9,6 +9,7 @@ from chainer_nlp.cli import options
 from chainer_nlp.cli.running import print_figures, print_lines
 from chainer_nlp.errors import InputError
 from chainer_nlp.text.reader import TextFile
+from chainer_nlp.training.progress import say_on_stdout
 
 _LINES_AT_ONCE = 4096
 
@@ -42,7 +43,7 @@ def add_to(groups: Any) -> None:
 
     _add_pairs(options.add_command(commands, score, "MODEL"), "TARGET")
 
-    parser = options.add_command(commands, attention, "MODEL", "SENTENCE", "PICTURE")
+    parser = options.add_command(commands, attention, "MODEL", "SENTENCE", "PICTURE", reads_text=False)
     parser.add_argument("--beam", type=options.positive, metavar="N", help="default: 5")
 
 
@@ -68,6 +69,11 @@ def _search_options(args: Namespace) -> dict[str, Any]:
     return {**given, "replace_unknown": not args.keep_unknown}
 
 
+def _check_columns(args: Namespace, *groups: Sequence[str | None]) -> None:
+    if args.columns is not None and not any(len(list(filter(None, paths))) == 1 for paths in groups):
+        raise InputError("--columns chooses from one tab-separated file, but two parallel files were named")
+
+
 def _pairs(paths: Sequence[str | None], args: Namespace) -> tuple[Iterable[str], Iterable[str]]:
     from chainer_nlp.text.pairs import read_pairs
 
@@ -82,10 +88,13 @@ def train(args: Namespace) -> None:
         dev, files = dev[: len(dev) // 2], dev[len(dev) // 2 :]
     if len(files) not in (2, 3) or (dev is not None and len(dev) not in (1, 2)):
         raise InputError("name SOURCE TARGET MODEL, or PAIRS.tsv MODEL; --dev likewise takes two files or one")
+    _check_columns(args, files[:-1], dev or ())
     probes = list(TextFile(args.probe, args.encoding)) if args.probe else []
+    while probes and not probes[-1].strip():
+        probes.pop()
 
     def probe(model: Any, figures: dict[str, float]) -> None:
-        print_lines(f"{figures['epoch']}: {line}" for line in model.translate(probes))
+        say_on_stdout(*(f"{figures['epoch']}: {line}" for line in model.translate(probes)))
 
     corpus, settings = _pairs(files[:-1], args), options.training_options(args)
     chainer_nlp.train_translator(*corpus, files[-1], dev=dev and _pairs(dev, args), on_epoch=probe, **settings)
@@ -102,19 +111,24 @@ def translate(args: Namespace) -> None:
             ranked = enumerate(translator.nbest(lines, args.nbest, **settings), before + 1)
             print_lines(f"{number}\t{value:.6f}\t{text}" for number, found in ranked for text, value in found)
 
-    TextFile(args.file, args.encoding).for_each_block(print_block, _LINES_AT_ONCE)
+    TextFile(args.file, args.encoding).for_each_block(print_block, _LINES_AT_ONCE, to_last_text=args.nbest is not None)
 
 
 def evaluate(args: Namespace) -> None:
     """Translate a file, and print BLEU and chrF against its reference."""
+    _check_columns(args, [args.source, args.target])
     pairs = _pairs([args.source, args.target], args)
     print_figures(chainer_nlp.load(args.model, "mt", args.device).evaluate(*pairs, **_search_options(args)), args.json)
 
 
 def score(args: Namespace) -> None:
     """Print the natural-log probability of each target, given its source."""
-    pairs = _pairs([args.source, args.target], args)
-    print_lines(f"{value:.6f}" for value in chainer_nlp.load(args.model, "mt", args.device).score(*pairs))
+    from chainer_nlp.text.pairs import Pairs
+
+    _check_columns(args, [args.source, args.target])
+    translator = chainer_nlp.load(args.model, "mt", args.device)
+    pairs = Pairs.of(*_pairs([args.source, args.target], args)).without_blank_end()
+    print_lines(f"{value:.6f}" for value in translator.score(*pairs))
 
 
 def attention(args: Namespace) -> None:

@@ -21,26 +21,30 @@ def new_command(commands: Any, handler: Handler) -> Any:
     return commands.add_parser(handler.__name__, help=handler.__doc__, description=handler.__doc__)
 
 
-def add_command(commands: Any, handler: Handler, *files: str) -> Any:
-    parser = describe(new_command(commands, handler), handler, files)
+def add_command(commands: Any, handler: Handler, *files: str, reads_text: bool = True) -> Any:
+    parser = describe(new_command(commands, handler), handler, files, reads_text=reads_text)
     add_device(parser)
     return parser
 
 
-def describe(parser: Any, handler: Handler, files: Sequence[str], thread_flags: Sequence[str] = ()) -> Any:
+def describe(
+    parser: Any, handler: Handler, files: Sequence[str], thread_flags: Sequence[str] = (), reads_text: bool = True
+) -> Any:
     """Add what every command takes. A file in brackets may be left out for standard input."""
     parser.set_defaults(handler=handler)
     for file in files:
         name = file.strip("[]")
         optional = {} if name == file else {"nargs": "?", "help": "default: standard input"}
         parser.add_argument(name.lower(), metavar=name, **optional)
-    parser.add_argument("--encoding", default="utf-8", help="of the text files read (default: utf-8)")
+    if reads_text:
+        parser.add_argument("--encoding", default="utf-8", help="of the text files read (default: utf-8)")
     add_threads(parser, *thread_flags)
     return parser
 
 
 def add_threads(parser: Any, *flags: str) -> None:
-    parser.add_argument(*flags, "--threads", dest="threads", type=positive, metavar="N", help="default: all cores")
+    kind = _threads_or_all if "--thread" in flags else positive
+    parser.add_argument(*flags, "--threads", dest="threads", type=kind, metavar="N", help="default: all cores")
 
 
 def add_json(parser: Any) -> None:
@@ -70,9 +74,7 @@ def add_training(parser: Any, *architectures: str) -> None:
     parser.add_argument("--weight-decay", type=float, metavar="X")
     parser.add_argument("--clip", type=float, metavar="X", help="largest gradient norm")
     parser.add_argument("--seed", type=int, metavar="N")
-    restart = parser.add_mutually_exclusive_group()
-    add_resume(restart)
-    restart.add_argument("--force", action="store_true", help="discard the unfinished run in MODEL.checkpoint")
+    add_resume(parser)
 
 
 def training_options(args: argparse.Namespace) -> dict[str, Any]:
@@ -83,7 +85,9 @@ def training_options(args: argparse.Namespace) -> dict[str, Any]:
 
 def add_resume(parser: Any) -> None:
     """Such a command trains, and so also works under mpiexec."""
-    parser.add_argument("--resume", action="store_true", help="go on from MODEL.checkpoint")
+    restart = parser.add_mutually_exclusive_group()
+    restart.add_argument("--resume", action="store_true", help="go on from MODEL.checkpoint")
+    restart.add_argument("--force", action="store_true", help="discard the unfinished run in MODEL.checkpoint")
 
 
 def add_tie(parser: Any) -> None:
@@ -132,3 +136,8 @@ def at_least(low: int) -> Callable[[str], int]:
 
 
 positive = at_least(1)
+
+
+def _threads_or_all(text: str) -> int | None:
+    """To CRF++, 0 means all cores."""
+    return at_least(0)(text) or None

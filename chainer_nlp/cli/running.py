@@ -9,7 +9,9 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NoReturn
 
+import chainer_nlp
 from chainer_nlp.errors import InputError
+from chainer_nlp.training.progress import LogHandler, discard_output
 
 
 class Parser(argparse.ArgumentParser):
@@ -25,19 +27,18 @@ class Parser(argparse.ArgumentParser):
         finally:
             self._mixing = False
 
+    def add_version(self, *flags: str) -> None:
+        self.add_argument(*flags, "--version", action="version", version=f"%(prog)s {chainer_nlp.__version__}")
+
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: {message} (see {self.prog} -h)\n")
 
 
 def run(parser: Parser, argv: Sequence[str] | None) -> None:
     """Parse the arguments and call the `handler` that they name."""
-    if isinstance(getattr(sys.stdout, "buffer", None), io.FileIO):  # PYTHONUNBUFFERED would let a short write pass
-        sys.stdout = open(sys.stdout.fileno(), "w", closefd=False)  # noqa: SIM115
-    for stream, errors in (sys.stdout, "surrogateescape"), (sys.stderr, "backslashreplace"):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors=errors)
+    _prepare_streams()
     args = parser.parse_args(argv)
-    log, handler = logging.getLogger("chainer_nlp"), logging.StreamHandler()
+    log, handler = logging.getLogger("chainer_nlp"), LogHandler()
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     try:
@@ -50,7 +51,7 @@ def run(parser: Parser, argv: Sequence[str] | None) -> None:
         args.handler(args)
         sys.stdout.flush()
     except BrokenPipeError:
-        discard_output()  # or Python complains as it exits
+        discard_output(sys.stdout)  # or Python complains as it exits
         sys.exit(141)
     except KeyboardInterrupt as interrupt:
         _fail(parser, f"interrupted{f'; {interrupt}' if interrupt.args and interrupt.args[0] else ''}", 130)
@@ -65,12 +66,24 @@ def run(parser: Parser, argv: Sequence[str] | None) -> None:
         log.setLevel(logging.NOTSET)
 
 
-def _join_any_ranks(log: logging.Logger) -> None:
-    from chainer_nlp.training.ranks import launched_by_mpiexec, use_mpi
+def _prepare_streams() -> None:
+    """UTF-8 in any locale. A stream that was closed gets a descriptor, or the next file opened would take its place."""
+    for name, flags in ("stdin", os.O_RDONLY), ("stdout", os.O_RDONLY), ("stderr", os.O_WRONLY):  # a result must fail
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.open(os.devnull, flags), "r" if name == "stdin" else "w"))  # noqa: SIM115
+    if isinstance(getattr(sys.stdout, "buffer", None), io.FileIO):  # PYTHONUNBUFFERED would let a short write pass
+        sys.stdout = open(sys.stdout.fileno(), "w", closefd=False)  # noqa: SIM115
+    for stream, errors in (sys.stdout, "surrogateescape"), (sys.stderr, "backslashreplace"):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors=errors)
 
-    if launched_by_mpiexec() and use_mpi() > 0:
+
+def _join_any_ranks(log: logging.Logger) -> None:
+    from chainer_nlp.training.ranks import launched_as_ranks, use_mpi
+
+    if launched_as_ranks() and use_mpi() > 0:
         log.setLevel(logging.ERROR)
-        discard_output()
+        discard_output(sys.stdout)
 
 
 def _fail(parser: Parser, cause: str, status: int = 1) -> NoReturn:
@@ -81,12 +94,8 @@ def _fail(parser: Parser, cause: str, status: int = 1) -> NoReturn:
     try:
         sys.stdout.flush()
     except OSError:
-        discard_output()
+        discard_output(sys.stdout)
     parser.exit(status, f"{parser.prog}: {cause}\n")
-
-
-def discard_output() -> None:
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def print_lines(lines: Iterable[str]) -> None:

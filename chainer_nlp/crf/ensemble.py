@@ -5,17 +5,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from chainer_nlp.crf.auto_features import AutoTagger
-from chainer_nlp.crf.columns import Columns
-from chainer_nlp.crf.labels import Labels
-from chainer_nlp.crf.neural_tagger import NeuralTagger
+from chainer_nlp.crf.files.columns import Key
+from chainer_nlp.crf.frontends.built_in import BuiltInTagger
+from chainer_nlp.crf.neural.tagger import NeuralTagger
 from chainer_nlp.crf.tagger import Scored, Tagger
 from chainer_nlp.errors import InputError
 from chainer_nlp.kernels.crf.partition import Tables
 from chainer_nlp.store.model_file import StoredModel
 from chainer_nlp.text.reader import TextFile
 
-_KINDS: dict[str, type[Tagger]] = {AutoTagger.kind: AutoTagger, NeuralTagger.kind: NeuralTagger}
+_KINDS: dict[str, type[Tagger]] = {BuiltInTagger.kind: BuiltInTagger, NeuralTagger.kind: NeuralTagger}
 
 
 class Ensemble(Tagger):
@@ -47,12 +46,12 @@ class Ensemble(Tagger):
             means = (np.mean(tables, axis=0, dtype=np.float64) for tables in zip(*each, strict=True))
             yield block._replace(tables=Tables(*means))
 
-    def read_key(self, file: TextFile) -> tuple[Columns, Labels | None]:
+    def read_key(self, file: TextFile) -> Key:
         return self.members[0].read_key(file)
 
     def to_device(self, device: str) -> Self:
         """The networks move. With none, the request is refused as one sparse CRF would refuse it."""
-        for member in [member for member in self.members if hasattr(member, "network")] or self.members:
+        for member in [member for member in self.members if isinstance(member, NeuralTagger)] or self.members:
             member.to_device(device)
         return self
 
@@ -62,7 +61,7 @@ class Ensemble(Tagger):
         return {"members": [part.header for part in parts]}, arrays
 
     @classmethod
-    def from_stored(cls, stored: StoredModel) -> Self:
+    def from_contents(cls, stored: StoredModel) -> Self:
         parts = [StoredModel(cls.task, header) for header in stored.header["members"]]
         for path, array in stored.arrays.items():
             number, _, name = path.partition("/")

@@ -1,16 +1,39 @@
 """From labels as users give them to numbers."""
 
 import collections
+import functools
 import itertools
+import unicodedata
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from chainer_nlp.errors import InputError
 from chainer_nlp.kernels.crf.constraints import FREE
+from chainer_nlp.text.arguments import describe, token_lists
+from chainer_nlp.text.spelling import Form, numbering, respelt
 
-UNKNOWN = "\0"  # what None becomes; no file can hold it
+NO_LABEL = "\0"  # what None becomes; no file can hold it
+
+
+class Table(Protocol):
+    """Sentences of tokens, in whatever form a tagger reads. Its length is the number of tokens."""
+
+    @property
+    def starts(self) -> np.ndarray:
+        """Each sentence's first token, and then the number of tokens."""
+
+    def __len__(self) -> int: ...
+
+    def where(self, token: int) -> str:
+        """The token's place, for a message."""
+
+
+def longest_sentence(table: Table) -> tuple[str, int]:
+    """Its place and its length."""
+    lengths = np.diff(table.starts)
+    return table.where(table.starts[lengths.argmax()]), int(lengths.max())
 
 
 class Labels(NamedTuple):
@@ -22,8 +45,20 @@ class Labels(NamedTuple):
     def first_token(self, name: str) -> int:
         return int((self.ids == self.names.index(name)).argmax())
 
+    def mapped(self, function: Callable[[str], str]) -> "Labels":
+        """With each name put through a function. Names that become equal are merged."""
+        new = numbered(map(function, self.names))
+        return Labels(new.names, new.ids[self.ids])
+
+    def respelt(self, form: Form = "NFC") -> "Labels":
+        if respelt(self.names, form) is self.names:
+            return self
+        return self.mapped(functools.partial(unicodedata.normalize, form))
+
     def are_mostly(self, known: Iterable[str]) -> bool:
-        return bool(np.array(list(map(set(known).__contains__, self.names)))[self.ids].mean() > 0.5)
+        return bool(
+            np.array(list(map(set(respelt(list(known))).__contains__, respelt(self.names))))[self.ids].mean() > 0.5
+        )
 
 
 def as_bytes(text: str) -> bytes:
@@ -43,13 +78,18 @@ def numbered(strings: Iterable[Any]) -> Labels:
 
 def from_lists(rows: Iterable[Sequence[Any]], starts: np.ndarray) -> Labels:
     """A list of labels for each sentence. None is a label that is not known."""
-    rows, lengths = list(rows), np.diff(starts).tolist()
+    rows, lengths = token_lists(rows, "labels"), np.diff(starts).tolist()
     if len(rows) != len(lengths):
         raise InputError(f"{len(lengths)} sentences but {len(rows)} lists of labels")
     for number, (row, length) in enumerate(zip(rows, lengths, strict=True)):
-        if isinstance(row, str) or not hasattr(row, "__len__") or len(row) != length:
+        if len(row) != length:
             raise InputError(f"sentence {number}: expected a list of {length} labels, one for each token")
-    labels = numbered(UNKNOWN if label is None else str(label) for label in itertools.chain.from_iterable(rows))
+    flat = [NO_LABEL if label is None else label for row in rows for label in row]
+    if not all(issubclass(kind, str) for kind in set(map(type, flat))):
+        token = next(token for token, label in enumerate(flat) if not isinstance(label, str))
+        expected = "a label must be a string, or None if it is not known"
+        raise InputError(f"{place_in(starts, token)}: {expected}, not {describe(flat[token])}")
+    labels = numbered(flat).mapped(str.__str__)  # without any subclass, such as NumPy's
     for name in labels.names:
         if "\t" in name or "\n" in name or not name.strip(" "):
             raise InputError(f"{place_in(starts, labels.first_token(name))}: a tab, a line feed or an empty label")
@@ -58,10 +98,11 @@ def from_lists(rows: Iterable[Sequence[Any]], starts: np.ndarray) -> Labels:
 
 def renumbered(labels: Labels, names: Sequence[str], unknown: str, where: Callable[[int], str]) -> np.ndarray:
     """Each token's number among `names`, or FREE where its label is `unknown`."""
-    numbers = {**{name: number for number, name in enumerate(names)}, unknown: FREE}
+    labels = labels.respelt()
+    numbers = {**numbering(names, "NFC"), unknown: FREE}
     for name in labels.names:
         if name not in numbers:
-            free = "None" if unknown == UNKNOWN else unknown
+            free = "None" if unknown == NO_LABEL else unknown
             raise InputError(
                 f"{where(labels.first_token(name))}: the model has no label {name!r}; {free} leaves it free"
             )
@@ -72,7 +113,8 @@ def for_training(labels: Labels, unknown: str, where: Callable[[int], str]) -> L
     """The labels sorted by their bytes, with FREE for those that are `unknown`."""
     if "" in labels.names and unknown != "":
         raise InputError(f"{where(labels.first_token(''))}: the label is empty")
-    names = sorted(set(labels.names) - {unknown}, key=as_bytes)
+    spellings = dict(zip(respelt(labels.names), labels.names, strict=True))  # one for each label, of the user's own
+    names = sorted(set(spellings.values()) - {unknown}, key=as_bytes)
     if not names:
         raise InputError(f"{where(0)}: no token has a label, here or later")
     return Labels(names, renumbered(labels, names, unknown, where))

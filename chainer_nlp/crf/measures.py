@@ -1,18 +1,27 @@
 """Accuracy, and precision, recall and F1 by label and by chunk, with chunks read as the CoNLL scorer reads them."""
 
+import logging
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from chainer_nlp.crf.labels import Labels
+from chainer_nlp.crf.labels import NO_LABEL, Labels
+from chainer_nlp.text.schemes import BEGINS, ENDS, INSIDE, OUTSIDE, SINGLE, STRAY, ChunkLabels
+from chainer_nlp.text.spelling import respelt
 
-_PREFIXES = "B", "I", "M", "E", "S"
+log = logging.getLogger(__name__)
+
+_STRAYS_NAMED = 5
 
 
 def _renumbered(*labellings: Labels) -> tuple[list[str], list[np.ndarray]]:
-    names = sorted({name for own, _ in labellings for name in own})
+    spelt = [respelt(own) for own, _ in labellings]
+    names = sorted({name for own in spelt for name in own})
     numbers = {name: number for number, name in enumerate(names)}
-    return names, [np.array([numbers[name] for name in own])[ids] for own, ids in labellings]
+    return names, [
+        np.array([numbers[name] for name in own])[ids] for own, (_, ids) in zip(spelt, labellings, strict=True)
+    ]
 
 
 def accuracy(truth: Labels, guess: Labels) -> float:
@@ -30,32 +39,56 @@ def _by_name(names: list[str], right: np.ndarray, guessed: np.ndarray, true: np.
     return {name: _scores(*row) for name, row in zip(names, counts, strict=True) if any(row)}
 
 
-def _chunks(prefixes: np.ndarray, kinds: np.ndarray, starts: np.ndarray) -> np.ndarray:
+def _roles_and_types(names: list[str], counts: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+    """None, if the labels mark no chunks. Bare types amid a majority of O, as in PER PER O, mark them by their runs."""
+    chunks = ChunkLabels(names)
+    if chunks.mark_chunks(counts):
+        return np.minimum(chunks.roles, OUTSIDE), chunks.types
+    is_outside = np.array([name in ("O", "o") for name in names])
+    if 2 * counts[is_outside].sum() > counts.sum():
+        return np.where(is_outside, OUTSIDE, INSIDE), np.array(names, object)
+    return None
+
+
+def chunk_ends(roles: np.ndarray, types: np.ndarray, starts: np.ndarray) -> np.ndarray:
     """For each token: the end of the chunk that begins there, or 0."""
-    begins = (
-        np.isin(prefixes, ("B", "S", "O"))
-        | np.roll(np.isin(prefixes, ("E", "S", "O")), 1)
-        | (kinds != np.roll(kinds, 1))
-    )
+    opens = np.isin(roles, (BEGINS, SINGLE, OUTSIDE))
+    closes = np.isin(roles, (ENDS, SINGLE, OUTSIDE))
+    begins = opens | np.roll(closes, 1) | (types != np.roll(types, 1))
     begins[starts[starts < len(begins)]] = True
-    cuts, ends = np.flatnonzero(begins), np.zeros(len(begins), np.int64)
+    cuts = np.flatnonzero(begins)
+    ends = np.zeros(len(begins), np.int64)
     ends[cuts] = np.r_[cuts[1:], len(begins)]
-    return ends * (prefixes != "O")
+    return ends * (roles != OUTSIDE)
 
 
 def compare(truth: Labels, guess: Labels, starts: np.ndarray) -> dict[str, Any]:
-    """Percentages. The overall `precision`, `recall` and `f1` are of chunks where the labels mark chunks
-    (B, I, M, E or S, alone or before `-TYPE`, and O), and otherwise of tokens. `labels` and `chunks` break them down.
+    """Percentages. `measure` says whether the overall `precision`, `recall` and `f1` are of "chunks" or of "tokens".
+
+    `labels` and `chunks` break them down.
     """
     names, (true, guessed) = _renumbered(truth, guess)
-    figures: dict[str, Any] = {"accuracy": 100 * accuracy(truth, guess), "tokens": len(true)}
-    labels, chunks = _by_name(names, true[true == guessed], guessed, true), {}
-    totals: tuple[int, ...] = (true == guessed).sum(), len(true), len(true)
-    prefixes, _, types = map(np.array, zip(*(name.partition("-") for name in names), strict=True))
-    if np.isin(prefixes, (*_PREFIXES, "O")).all():
-        types, kinds = np.unique(types, return_inverse=True)
-        true_ends, guessed_ends = (_chunks(prefixes[ids], kinds[ids], starts) for ids in (true, guessed))
-        right = (true_ends > 0) & (true_ends == guessed_ends) & (kinds[true] == kinds[guessed])
-        found = kinds[true][right], kinds[guessed][guessed_ends > 0], kinds[true][true_ends > 0]
-        chunks, totals = _by_name([name or "chunk" for name in types.tolist()], *found), tuple(map(len, found))
-    return {**figures, **_scores(*totals), "labels": labels, "chunks": chunks}
+    right = true == guessed
+    figures = {"accuracy": 100 * float(right.mean()), "tokens": len(true)}
+    labels = _by_name(names, true[right], guessed, true)
+    meanings = _roles_and_types(names, np.bincount(true, minlength=len(names)))
+    if meanings is None:
+        overall = _scores(right.sum(), len(true), len(true))
+        return {**figures, "measure": "tokens", **overall, "labels": labels, "chunks": {}}
+    roles, (type_names, types) = meanings[0], np.unique(meanings[1], return_inverse=True)
+    true_ends, guessed_ends = (chunk_ends(roles[ids], types[ids], starts) for ids in (true, guessed))
+    right = (true_ends > 0) & (true_ends == guessed_ends) & (types[true] == types[guessed])
+    found = types[true][right], types[guessed][guessed_ends > 0], types[true][true_ends > 0]
+    chunks = _by_name([name or "chunk" for name in type_names.tolist()], *found)
+    return {**figures, "measure": "chunks", **_scores(*map(len, found)), "labels": labels, "chunks": chunks}
+
+
+def name_strays(labels: Labels, where: Callable[[int], str], unknown: str = NO_LABEL) -> None:
+    """Warn of each label that is of no scheme, among labels that mark chunks."""
+    counts = np.bincount(labels.ids[labels.ids >= 0], minlength=len(labels.names))
+    chunks = ChunkLabels(labels.names)
+    strays = [n for n in np.flatnonzero((chunks.roles == STRAY) & (counts > 0)) if labels.names[n] != unknown]
+    for number in strays[:_STRAYS_NAMED] if chunks.mark_chunks(counts) else ():
+        name, times = labels.names[number], "once" if counts[number] == 1 else f"{counts[number]:,} times"
+        place = where(labels.first_token(name))
+        log.warning("%s: %r is not a chunk label (it occurs %s); chunk scores count it as O.", place, name, times)

@@ -2,24 +2,34 @@
 
 import abc
 import functools
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
-from chainer_nlp.crf.columns import Columns
-from chainer_nlp.crf.labels import UNKNOWN, Labels, from_lists, renumbered
-from chainer_nlp.crf.measures import compare
+from chainer_nlp.crf.files.columns import Columns, Key
+from chainer_nlp.crf.labels import NO_LABEL, Labels, Table, from_lists, longest_sentence, renumbered
+from chainer_nlp.crf.measures import compare, name_strays
+from chainer_nlp.crf.states import legal_states, meanings_of
 from chainer_nlp.errors import InputError
+from chainer_nlp.kernels import buffers
 from chainer_nlp.kernels.crf import constraints, partition
-from chainer_nlp.kernels.crf.lattice import Chain
-from chainer_nlp.kernels.crf.search import Best, best_labellings
+from chainer_nlp.kernels.crf.decoder import Decoder
+from chainer_nlp.kernels.crf.lattice import LabelChain
+from chainer_nlp.kernels.crf.search import Best
 from chainer_nlp.store.model_file import PathLike, StoredModel, require, write_model
+from chainer_nlp.store.scratch import Scratch
 from chainer_nlp.text.reader import TextFile
-from chainer_nlp.text.schemes import as_bio, legal_sequences
+from chainer_nlp.text.schemes import ChunkLabels, legal_sequences
+from chainer_nlp.text.spelling import Form
+from chainer_nlp.text.unknown import UNRECORDED, UnknownCheck, held_out_share
 
 Sentences: TypeAlias = Iterable[Sequence[Any]]
 Fixed: TypeAlias = Iterable[Sequence[str | None]] | None
+
+
+_ALWAYS_FITS = 1 << 26  # bytes
 
 
 class Scored(NamedTuple):
@@ -48,14 +58,19 @@ class Tagger(abc.ABC):
 
     task: ClassVar[str] = "crf"
     kind: ClassVar[str]  # its name in a model file
-    chain: Chain
+    chain: LabelChain
+
+    unrecorded_share: ClassVar[float | None] = UNRECORDED
 
     def __init__(self, labels: Sequence[str], states: Sequence[str] | None = None) -> None:
-        """The chain runs over the labels, unless there are `states`: BIOES labels that stand for BIO ones."""
+        """The chain runs over the labels in any order, unless there are `states` (see `crf.states`)."""
         require(len(labels) > 0 and all(isinstance(label, str) for label in labels) and (states is None or states))
-        self.labels, self.states = list(labels), None if states is None else list(states)
-        meanings = range(len(labels)) if states is None else [self.labels.index(as_bio(state)) for state in states]
+        self.labels = list(labels)
+        self.states = None if states is None else list(states)
+        meanings = range(len(labels)) if self.states is None else meanings_of(self.states, self.labels)
         self.meanings = np.array(meanings, np.int32)
+        self.form: Form = "NFC"
+        self.unknown_check = UnknownCheck()
         self._label_array = np.array(self.labels, object)
 
     def tag(self, sentences: Sentences, fixed: Fixed = None, scheme: str | None = None) -> list[list[str]]:
@@ -87,57 +102,78 @@ class Tagger(abc.ABC):
         table = self.table_of(sentences)
         if not len(table):
             raise InputError("there is no token to evaluate on")
-        return self.evaluate_table(table, from_lists(labels, table.starts), scheme)
+        truth = from_lists(labels, table.starts)
+        if NO_LABEL in truth.names:
+            raise InputError(f"{table.where(truth.first_token(NO_LABEL))}: to evaluate, every label must be known")
+        name_strays(truth, table.where)
+        return self.evaluate_table(table, truth, scheme)
 
-    def evaluate_table(self, table: Any, truth: Labels, scheme: str | None = None) -> dict[str, Any]:
+    def evaluate_table(self, table: Table, truth: Labels, scheme: str | None = None) -> dict[str, Any]:
         guesses = np.concatenate([done.best.labels[0] for done in self.decode(table, scheme=scheme)])
         return compare(truth, Labels(self.labels, guesses), table.starts)
 
     def decode(
         self,
-        table: Any,
+        table: Table,
         n: int = 1,
         probabilities: bool = False,
         marginals: bool = False,
         fixed: np.ndarray | None = None,
         scheme: str | None = None,
     ) -> Iterator[Tagged]:
-        """`table` has a token count, `starts` and `where(token)`. `fixed` has a label's number, or FREE, for each."""
+        """`fixed` has a label's number, or FREE, for each."""
         legal = self._legal(scheme)
+        self._check_room(table)
+        is_free = fixed is None and scheme is None
+        cause = "real values are too large to score" if is_free else "constraints leave no legal labelling"
         for tokens, starts, tables in self.scored(table) if len(table) else self._nothing(table.starts):
-            tables, chain = partition.Tables(*[array.astype(np.float64, copy=False) for array in tables]), self.chain
-            if fixed is not None:
-                tables = constraints.forbidding(tables, constraints.excluded(fixed[tokens], self.meanings))
-            if legal is not None:
-                tables, chain = constraints.only_legal(tables, chain, starts, legal)
-            best = best_labellings(tables, chain, starts, n)
-            if not best.found.all():
-                is_free = fixed is None and scheme is None
-                cause = "real values are too large to score" if is_free else "constraints leave no legal labelling"
-                raise InputError(f"{table.where(tokens.start + starts[best.found.argmin()])}: this sentence's {cause}")
-            chances, shares = best.scores[:, :0].copy(), tables.scores[:, :0].copy()
-            if marginals:
-                log_z, shares = partition.marginals(tables, chain, starts)
-            elif probabilities:
-                log_z, _ = partition.log_partition(tables, chain, starts)
+
+            def refusal(sentence: int, firsts: np.ndarray = tokens.start + starts) -> str:
+                return f"{table.where(firsts[sentence])}: this sentence's {cause}"
+
+            forbidden = None if fixed is None else constraints.excluded(fixed[tokens], self.meanings)
+            decoder = Decoder(tables.on_host(), self.chain, starts, forbidden, legal, refusal)
+            best = decoder.best(n)
+            shares = decoder.marginals() if marginals else np.empty((len(tables.scores), 0))
+            chances = np.empty((len(best.found), 0))
             if probabilities:
-                chances = np.exp(np.minimum(best.scores - log_z[:, None], 0))
+                chances = np.exp(np.minimum(decoder.log_probabilities(best), 0))
             if self.states is not None:
                 best = best._replace(labels=self.meanings[best.labels])
                 shares = shares @ np.eye(len(self.labels))[self.meanings] if marginals else shares
             yield Tagged(tokens, starts, best, chances, shares)
+        buffers.release()
+
+    def _check_room(self, table: Table) -> None:
+        if len(table) * self.chain.bytes_a_token > _ALWAYS_FITS:
+            place, tokens = longest_sentence(table)
+            needed = tokens * self.chain.bytes_a_token
+            Scratch().require_room(needed, lambda: f"{place}: a sentence of {tokens:,} tokens", "split it up")
 
     def _legal(self, scheme: str | None) -> constraints.Legal | None:
         asked = None if scheme is None else constraints.Legal(*legal_sequences(self.labels, scheme))
         if self.states is None:
             return asked
-        if scheme not in (None, "BIO"):
-            raise InputError(f"this model's labels are BIO, not {scheme}")
+        if scheme is not None and scheme != (own := ChunkLabels(self.labels).scheme()):
+            raise InputError(f"this model's labels are {own}, not {scheme}")
         return self._legal_states
 
     @functools.cached_property
     def _legal_states(self) -> constraints.Legal:
-        return constraints.Legal(*legal_sequences(self.states or (), "BIOES"))
+        return legal_states(self.states or ())
+
+    def check_words(self, words: Labels, is_known: np.ndarray) -> None:
+        """For `unknown_check`. `is_known` has an entry for each of the words' names."""
+        if self.unknown_check.is_on:
+            amounts = np.bincount(words.ids, minlength=len(is_known)) * list(map(len, words.names))
+            examples = functools.partial(itertools.compress, words.names, ~is_known)
+            self.unknown_check.observe(int(amounts[~is_known].sum()), int(amounts.sum()), examples)
+
+    def expect_words_like(self, words: Labels) -> Self:
+        """Those of the training data."""
+        counts = np.bincount(words.ids, minlength=len(words.names))
+        self.unknown_check = UnknownCheck(held_out_share(counts, np.array(list(map(len, words.names)))))
+        return self
 
     def _nothing(self, starts: np.ndarray) -> list[Scored]:
         """Even an empty sentence has its one labelling."""
@@ -147,7 +183,7 @@ class Tagger(abc.ABC):
 
     def _decode_lists(self, sentences: Sentences, fixed: Fixed, scheme: str | None, **wanted: Any) -> Iterator[Tagged]:
         table = self.table_of(sentences)
-        ids = None if fixed is None else renumbered(from_lists(fixed, table.starts), self.labels, UNKNOWN, table.where)
+        ids = None if fixed is None else renumbered(from_lists(fixed, table.starts), self.labels, NO_LABEL, table.where)
         return self.decode(table, fixed=ids, scheme=scheme, **wanted)
 
     def _names(self, ids: np.ndarray) -> Any:
@@ -156,8 +192,7 @@ class Tagger(abc.ABC):
     def table_of(self, sentences: Sentences) -> Any:
         return Columns.from_sentences(sentences)
 
-    def read_key(self, file: TextFile) -> tuple[Columns, Labels | None]:
-        """A file to tag, and its labels if it has any."""
+    def read_key(self, file: TextFile) -> Key:
         raise InputError(f"{file.name}: this model does not read column files; use it from Python")
 
     @abc.abstractmethod
@@ -169,9 +204,14 @@ class Tagger(abc.ABC):
 
     def stored(self) -> StoredModel:
         header, arrays = self.contents()
-        return StoredModel(
-            self.task, {"kind": self.kind, "labels": self.labels, "states": self.states, **header}, arrays
-        )
+        common = {"kind": self.kind, "labels": self.labels, "states": self.states, "form": self.form}
+        return StoredModel(self.task, {**common, "unknown_share": self.unknown_check.expected, **header}, arrays)
+
+    @classmethod
+    def from_stored(cls, stored: StoredModel) -> Self:
+        tagger = cls.from_contents(stored)
+        tagger.unknown_check = UnknownCheck(stored.header.get("unknown_share", cls.unrecorded_share))
+        return tagger
 
     @abc.abstractmethod
     def contents(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
@@ -179,7 +219,8 @@ class Tagger(abc.ABC):
 
     @classmethod
     @abc.abstractmethod
-    def from_stored(cls, stored: StoredModel) -> Self: ...
+    def from_contents(cls, stored: StoredModel) -> Self:
+        """The inverse of `contents`."""
 
     def __reduce__(self) -> Any:
         return type(self).from_stored, (self.stored(),)

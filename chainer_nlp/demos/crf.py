@@ -6,13 +6,14 @@ from chainer_nlp.cli.main import parser
 from chainer_nlp.demos.corpus import command_line
 from chainer_nlp.demos.datasets import DATA
 from chainer_nlp.errors import InputError
+from chainer_nlp.training.progress import say_on_stdout
 
 
 def run(out: Path, device: str = "cpu") -> None:
     if device != "cpu":
         raise InputError(f"cannot use {device}: a template CRF has no network, and runs on the CPU only")
     sample, model, result = DATA / "sample_chunking", out / "sample-crf.model", out / "sample-crf.result"
-    print("Chunking with the embedded SAMPLE, which is model-written and model-labelled.")
+    say_on_stdout("Chunking with the embedded SAMPLE, which is model-written and model-labelled.")
     for command in [
         ["learn", sample / "template", sample / "train.tsv", model],
         ["test", model, sample / "test.tsv", result],
@@ -20,6 +21,6 @@ def run(out: Path, device: str = "cpu") -> None:
         ["dump", model, "--top", "8"],
     ]:
         words = ["crf", *map(str, command)]
-        print(f"\n$ {command_line(*words)}")
+        say_on_stdout(f"\n$ {command_line(*words)}")
         args = parser().parse_args(words)
         args.handler(args)

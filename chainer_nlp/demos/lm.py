@@ -6,8 +6,9 @@ from typing import Any
 
 from chainer_nlp.demos.corpus import command_line, open_corpus
 from chainer_nlp.lm.train import train_language_model
-from chainer_nlp.store.model_file import check_destination
+from chainer_nlp.training.destination import Destination
 from chainer_nlp.training.plot import plot_history
+from chainer_nlp.training.progress import say_on_stdout
 
 log = logging.getLogger(__name__)
 
@@ -18,17 +19,17 @@ SAMPLE_SETTINGS = {"batch_size": 16, "lr": 0.1}
 def run(out: Path, sample: bool = False, **options: Any) -> None:
     corpus = open_corpus(sample)
     model_path, picture = corpus.output(out, "lm.model"), corpus.output(out, "lm.png")
-    check_destination(model_path)
+    destination = Destination(model_path)
     text, test = corpus.lines("train.en"), corpus.lines("test.en")
 
     def report(model: Any, figures: dict[str, Any]) -> None:
         samples = "".join(f"\n    {line}" for line in model.generate(3, limit=30, seed=figures["epoch"]))
-        print(f"{figures['epoch']}: dev perplexity {figures['dev_perplexity']:.2f}{samples}", flush=True)
+        say_on_stdout(f"{figures['epoch']}: dev perplexity {figures['dev_perplexity']:.2f}{samples}")
 
     log.info("The English side of %s.", corpus.name)
     settings = {**SETTINGS, **(SAMPLE_SETTINGS if corpus.is_sample else {}), **options}
     rnn = train_language_model(text, dev=corpus.lines("dev.en"), on_epoch=report, **settings)
-    rnn.save(model_path)
+    destination.finish(rnn.stored)
     plot_history(rnn.history, f"The article's RNN language model on {corpus.name}", picture)
 
     ours, theirs = (

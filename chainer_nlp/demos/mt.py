@@ -8,8 +8,8 @@ from typing import Any
 from chainer_nlp.demos.corpus import command_line, open_corpus
 from chainer_nlp.demos.datasets import DATA
 from chainer_nlp.mt.train import train_translator
-from chainer_nlp.store.model_file import check_destination
 from chainer_nlp.text.reader import TextFile
+from chainer_nlp.training.destination import Destination
 from chainer_nlp.training.plot import plot_history
 
 log = logging.getLogger(__name__)
@@ -33,7 +33,7 @@ def _table(name: str) -> list[dict[str, str]]:
 def run(out: Path, sample: bool = False, **options: Any) -> None:
     corpus = open_corpus(sample)
     model_path, picture = corpus.output(out, "mt.model"), corpus.output(out, "mt.png")
-    check_destination(model_path)
+    destination = Destination(model_path)
     inputs = _table("article_inputs.tsv")
     probes = [row["sample" if corpus.is_sample else "corpus"] for row in inputs]
     pairs = list(zip(corpus.lines("train.ja"), corpus.lines("train.en"), strict=True))[:TRAINING_PAIRS]
@@ -50,7 +50,7 @@ def run(out: Path, sample: bool = False, **options: Any) -> None:
     sources, targets = zip(*pairs, strict=True)
     dev = corpus.lines("dev.ja"), corpus.lines("dev.en")
     translator = train_translator(sources, targets, dev=dev, on_epoch=probe, **SETTINGS | options)
-    translator.save(model_path)
+    destination.finish(translator.stored)
     plot_history(translator.history, f"The article's encoder-decoder on {corpus.name}", picture)
 
     _print_listing(inputs, probes, list(zip(*outputs, strict=True)))

@@ -2,17 +2,17 @@
 
 from chainer_nlp.functions.attention import attention
 from chainer_nlp.functions.crf import crf_log_likelihood, crf_marginals, crf_nbest, crf_viterbi, legal_labels
-from chainer_nlp.functions.dropout import Noise
+from chainer_nlp.functions.dropout import DropoutState
 from chainer_nlp.functions.linear import linear
-from chainer_nlp.functions.recurrence import States, both_ways, recurrence
+from chainer_nlp.functions.recurrence import States, bilstm, recurrence
 from chainer_nlp.functions.softmax_loss import softmax_loss
 from chainer_nlp.functions.take_rows import take_rows
 
 __all__ = [
-    "Noise",
+    "DropoutState",
     "States",
     "attention",
-    "both_ways",
+    "bilstm",
     "crf_log_likelihood",
     "crf_marginals",
     "crf_nbest",

@@ -17,7 +17,7 @@ The decoding functions also take constraints, on which their probabilities are t
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import Any
 
 import chainer
 import numpy as np
@@ -25,11 +25,11 @@ import numpy as np
 from chainer_nlp.errors import InputError
 from chainer_nlp.functions.fused import FusedFunction, scaled
 from chainer_nlp.kernels.backend import Array, array_module, contiguous, to_host
-from chainer_nlp.kernels.crf.constraints import FREE, Legal, excluded, forbidding, only_legal
+from chainer_nlp.kernels.crf.constraints import FREE, Legal, excluded
+from chainer_nlp.kernels.crf.decoder import Decoder
 from chainer_nlp.kernels.crf.labelling import Labelling, PartialLabelling, labelling_for
-from chainer_nlp.kernels.crf.lattice import IMPOSSIBLE, chain_for
-from chainer_nlp.kernels.crf.partition import Tables, log_partition, marginals
-from chainer_nlp.kernels.crf.search import Best, best_labellings
+from chainer_nlp.kernels.crf.lattice import chain_for
+from chainer_nlp.kernels.crf.partition import Tables, log_partition
 from chainer_nlp.text.schemes import legal_sequences
 from chainer_nlp.text.sequences import check_ids, starts_from
 
@@ -131,25 +131,15 @@ class _Batch:
         check_ids(flat[flat != FREE], self.chain.labels)
         return flat.astype(np.int64)
 
-    def constrained(self, fixed: Any, legal: Legal | None) -> Self:
+    def decoder(self, fixed: Any, legal: Legal | None) -> Decoder:
         count = self.chain.labels
-        if fixed is not None:
-            self.tables = forbidding(self.tables, excluded(self.label_numbers(fixed), np.arange(count)))
+        forbidden = None if fixed is None else excluded(self.label_numbers(fixed), np.arange(count))
         if legal is not None:
             if [np.shape(part) for part in legal] != [(count,), (count, count), (count,)]:
                 raise InputError(f"legal must be for {count} labels, as scores is")
             legal = Legal(*[np.asarray(part, bool) for part in legal])
-            self.tables, self.chain = only_legal(self.tables, self.chain, self.starts, legal)
-        return self
-
-    def best(self, n: int) -> Best:
-        best = best_labellings(self.tables, self.chain, self.starts, n)
-        self.check_possible(best.found > 0)
-        return best
-
-    def check_possible(self, possible: np.ndarray) -> None:
-        if not possible.all():
-            raise InputError(f"sentence {possible.argmin()}: every labelling is forbidden, or a score is not a number")
+        refusal = "sentence {}: every labelling is forbidden, or a score is not a number".format
+        return Decoder(self.tables, self.chain, self.starts, forbidden, legal, refusal)
 
     def by_sentence(self, array: Array) -> list[Array]:
         cuts = self.starts.tolist()
@@ -188,8 +178,8 @@ def crf_viterbi(
     legal: Any = None,
 ) -> list[np.ndarray]:
     """Each sentence's most probable labels."""
-    batch = _Batch(scores, transitions, local, lengths).constrained(fixed, legal)
-    return batch.by_sentence(batch.best(1).labels[0])
+    batch = _Batch(scores, transitions, local, lengths)
+    return batch.by_sentence(batch.decoder(fixed, legal).best().labels[0])
 
 
 def crf_nbest(
@@ -203,9 +193,10 @@ def crf_nbest(
     legal: Any = None,
 ) -> list[list[tuple[np.ndarray, float]]]:
     """For each sentence, its n most probable (labels, natural-log probability), best first; all, if there are fewer."""
-    batch = _Batch(scores, transitions, local, lengths).constrained(fixed, legal)
-    best = batch.best(n)
-    log_probs = best.scores - to_host(log_partition(batch.tables, batch.chain, batch.starts)[0])[:, None]
+    batch = _Batch(scores, transitions, local, lengths)
+    decoder = batch.decoder(fixed, legal)
+    best = decoder.best(n)
+    log_probs = decoder.log_probabilities(best)
     return [
         list(zip(labels.T[:found], values[:found], strict=True))
         for labels, values, found in zip(batch.by_sentence(best.labels.T), log_probs.tolist(), best.found, strict=True)
@@ -222,7 +213,5 @@ def crf_marginals(
     legal: Any = None,
 ) -> list[Array]:
     """For each sentence, an (n, L) array of each label's probability at each token."""
-    batch = _Batch(scores, transitions, local, lengths).constrained(fixed, legal)
-    log_z, shares = marginals(batch.tables, batch.chain, batch.starts)
-    batch.check_possible(to_host(log_z) > IMPOSSIBLE / 2)
-    return batch.by_sentence(shares)
+    batch = _Batch(scores, transitions, local, lengths)
+    return batch.by_sentence(batch.decoder(fixed, legal).marginals())

@@ -24,28 +24,29 @@ class Dropout(FusedFunction):
         return (kernels.drop(dy, self.keys, self.ratio, self.scale),)
 
 
-class Noise:
-    """The dropout of one training step, for a batch of the `sentences` with these numbers. `Noise()` drops nothing."""
+class DropoutState:
+    """The dropout of one training step, for a batch of the `sentences` with these numbers. `DropoutState()` drops nothing."""
 
     def __init__(self, ratio: float = 0, seed: int = 0, step: int = 0, sentences: np.ndarray | None = None) -> None:
         if not 0 <= ratio < 1:
             raise InputError(f"the dropout ratio must be at least 0 and below 1, not {ratio}")
         self.ratio, self.sentences = ratio, sentences
-        self.salts = np.random.default_rng([seed, step]) if ratio else None  # one for each use, in order
+        is_training = ratio > 0 or sentences is not None
+        self.salts = np.random.default_rng([seed, step]) if is_training else None  # one for each use, in order
         self._numbered: tuple[Any, Any] = None, None
 
     def on_tokens(self, x: Any, batch: Sequences) -> Any:
         """For an array with a row for each token of the batch."""
-        return x if self.salts is None else self.on_rows(x, self._token_numbers(batch))
+        return x if not self.ratio else self.on_rows(x, self._token_numbers(batch))
 
     def on_rows(self, x: Any, numbers: np.ndarray, scale: float = 1) -> Any:
         """For rows that have numbers of their own, such as word ids. The result is also multiplied by `scale`."""
-        if self.salts is None:
+        if self.salts is None or not self.ratio:
             return x if scale == 1 else x * scale
         return Dropout(self._keys(numbers, self.salts), self.ratio, scale).apply((x,))[0]
 
     def chances(self, batch: Sequences) -> np.ndarray:
-        """A number from 0 to 1 for each token: uniform, or 1 where nothing is dropped."""
+        """A number from 0 to 1 for each token: uniform in training, whatever the ratio, and otherwise 1."""
         if self.salts is None:
             return np.ones(len(batch.ids))
         return kernels.mixed(self._keys(self._token_numbers(batch), self.salts)) / 2**32

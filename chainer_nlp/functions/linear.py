@@ -8,16 +8,17 @@ import chainer
 from chainer_nlp.functions.fused import FusedFunction
 from chainer_nlp.kernels import linear as kernels
 from chainer_nlp.kernels.backend import Array, array_module
+from chainer_nlp.kernels.panels import PackedMatrix
 
 
 class Linear(FusedFunction):
-    def __init__(self, tanh: bool, tanh_first: bool) -> None:
-        self.tanh, self.tanh_first = tanh, tanh_first
+    def __init__(self, tanh: bool, tanh_first: bool, packed: PackedMatrix | None) -> None:
+        self.tanh, self.tanh_first, self.packed = tanh, tanh_first, packed
 
     def compute(self, x: Array, W: Array, b: Array) -> Sequence[Array]:
         self.expect_shapes(x=(x, (len(x), W.shape[-1])), W=(W, (len(W), W.shape[-1])), b=(b, (len(W),)))
         x = array_module(x).tanh(x) if self.tanh_first else x
-        self.x, self.W, self.y = x, W, kernels.forward(x, W, b, self.tanh)
+        self.x, self.W, self.y = x, W, kernels.forward(x, W, b, self.tanh, self.packed)
         return (self.y,)
 
     def differentiate(self, dy: Array) -> Sequence[Array]:
@@ -25,6 +26,11 @@ class Linear(FusedFunction):
         return kernels.through_tanh(dx, self.x) if self.tanh_first else dx, dW, db
 
 
-def linear(x: Any, W: Any, b: Any, tanh: bool = False, tanh_first: bool = False) -> chainer.Variable:
-    """`x W^T + b`, or its tanh, for x (N, I), W (O, I) and b (O,). `tanh_first` puts x through a tanh."""
-    return Linear(tanh, tanh_first).apply((x, W, b))[0]
+def linear(
+    x: Any, W: Any, b: Any, tanh: bool = False, tanh_first: bool = False, packed: PackedMatrix | None = None
+) -> chainer.Variable:
+    """`x W^T + b`, or its tanh, for x (N, I), W (O, I) and b (O,). `tanh_first` puts x through a tanh.
+
+    A caller that keeps W `packed` saves packing it again.
+    """
+    return Linear(tanh, tanh_first, packed).apply((x, W, b))[0]

@@ -11,6 +11,7 @@ from chainer_nlp.functions.fused import FusedFunction
 from chainer_nlp.kernels import lookup
 from chainer_nlp.kernels import recurrence as kernels
 from chainer_nlp.kernels.backend import Array, array_module, contiguous
+from chainer_nlp.kernels.panels import PackedMatrix
 from chainer_nlp.text.sequences import IdLists, Sequences, check_ids, starts_from
 
 
@@ -21,14 +22,17 @@ class States(NamedTuple):
 
 
 class Recurrence(FusedFunction):
-    def __init__(self, steps: Sequences, keep: np.ndarray | None, directions: int = 1) -> None:
+    def __init__(
+        self, steps: Sequences, keep: np.ndarray | None, packed: PackedMatrix | None, directions: int = 1
+    ) -> None:
+        self.packed = packed
         self.kept = len(steps.ids) + len(steps)
         if keep is not None:
             check_ids(keep := np.asarray(keep, np.int64), self.kept)
             if keep.ndim != 1 or np.count_nonzero(np.bincount(keep)) < len(keep):
                 raise InputError("Recurrence: keep must list distinct rows")
             self.kept = len(keep)
-        self.layout = kernels.Layout(steps.ids.astype(np.int64, copy=False), steps.starts, directions, keep)
+        self.layout = kernels.StepLayout(steps.ids.astype(np.int64, copy=False), steps.starts, directions, keep)
 
     def compute(self, inputs: Array, W: Array, b: Array, *initial: Array) -> Sequence[Array]:
         xp, state_shape = array_module(W), (len(self.layout.lengths), W.shape[-1])
@@ -46,7 +50,7 @@ class Recurrence(FusedFunction):
             h0=(h0, state_shape),
         )
         check_ids(self.layout.index, len(inputs))
-        self.table, self.W, self.trace = inputs, W, kernels.forward(inputs, W, b, c0, h0, self.layout)
+        self.table, self.W, self.trace = inputs, W, kernels.forward(inputs, W, b, c0, h0, self.layout, self.packed)
         c, h, last = self.trace.c, self.trace.h, self.layout.last_states
         return h[: self.kept], lookup.take(c, last), lookup.take(h, self.layout.h_rows[last])
 
@@ -56,16 +60,16 @@ class Recurrence(FusedFunction):
         return kernels.backward(self.table, self.W, self.trace, d_states, dc, dh, self.layout)
 
 
-class BothWays(Recurrence):
+class BiLSTMRecurrence(Recurrence):
     """Rows 2n and 2n + 1 of the kernels' arrays, one for each direction, are the halves of row n here."""
 
-    def __init__(self, steps: Sequences, width: int) -> None:
+    def __init__(self, steps: Sequences, width: int, packed: PackedMatrix | None) -> None:
         starts, places = steps.starts, np.arange(len(steps.ids))
         own, lengths = np.arange(len(steps)).repeat(steps.lengths), steps.lengths.repeat(steps.lengths)
         ahead, back = places + starts[own], 3 * starts[own] + 2 * lengths - 1 - places  # each token's two steps
         index, keep = np.empty(2 * len(places), np.int64), np.stack([ahead + 2 * own + 1, back + 2 * own + 2], axis=1)
         index[ahead], index[back] = 2 * steps.ids, 2 * steps.ids + 1
-        super().__init__(Sequences(index, starts_from(steps.lengths.repeat(2))), keep.ravel(), directions=2)
+        super().__init__(Sequences(index, starts_from(steps.lengths.repeat(2))), keep.ravel(), packed, directions=2)
         self.width = width
 
     def compute(self, inputs: Array, W: Array, b: Array, *_: Array) -> Sequence[Array]:
@@ -83,17 +87,23 @@ class BothWays(Recurrence):
         return d_inputs.reshape(len(d_inputs) // 2, len(dW)), dW, db
 
 
-def both_ways(inputs: Any, steps: IdLists, W: Any, b: Any, width: int) -> States:
+def bilstm(inputs: Any, steps: IdLists, W: Any, b: Any, width: int, packed: PackedMatrix | None = None) -> States:
     """Two LSTMs of H units from zero states, one along each sequence and one against it.
 
     inputs (U, 8H), W (8H, H) and b (8H,) hold the first's half, and then the second's. The results are (rows, `width`),
     where `width` is 2H or 2H - 1: the two side by side, with a row of `every_h` for each step.
     """
-    return States(*BothWays(Sequences.of(steps), width).apply((inputs, W, b)))
+    return States(*BiLSTMRecurrence(Sequences.of(steps), width, packed).apply((inputs, W, b)))
 
 
 def recurrence(
-    inputs: Any, steps: IdLists, W: Any, b: Any, initial: Sequence[Any] = (), keep: np.ndarray | None = None
+    inputs: Any,
+    steps: IdLists,
+    W: Any,
+    b: Any,
+    initial: Sequence[Any] = (),
+    keep: np.ndarray | None = None,
+    packed: PackedMatrix | None = None,
 ) -> States:
     """Run `c, h = cell(inputs[step] + W h + b, c)` along each sequence of `steps`.
 
@@ -104,5 +114,6 @@ def recurrence(
         b: (G,), where G is the height of W.
         initial: (c, h), each (B, H); zeros if left out.
         keep: which distinct rows of `every_h` to return, if not all.
+        packed: W, if the caller keeps it packed.
     """
-    return States(*Recurrence(Sequences.of(steps), keep).apply((inputs, W, b, *initial)))
+    return States(*Recurrence(Sequences.of(steps), keep, packed).apply((inputs, W, b, *initial)))

@@ -2,6 +2,8 @@
 
 import collections
 import math
+import os
+import threading
 import weakref
 from typing import Any
 
@@ -9,18 +11,49 @@ import numpy as np
 
 _ALIGNMENT = 64  # a vector that straddles two cache lines costs two loads
 _SMALLEST, _LARGEST = 1 << 15, 1 << 27  # bytes; the allocator recycles below, and above is too much to keep
-_idle: dict[int, list[memoryview]] = collections.defaultdict(list)
-_lent: dict[int, tuple[Any, list[memoryview], memoryview]] = {}
+_IDLE_WHILE_WORKING, _IDLE_BETWEEN_JOBS = 1 << 28, 1 << 26  # bytes
 
 
-def _give_back(watcher: Any, lent: dict[int, Any] = _lent) -> None:  # bound now, to outlive this module at exit
-    _, idle, block = lent.pop(id(watcher))
-    idle.append(block)
+class _Loan(weakref.ref):
+    """A weak reference to an array, which remembers the block under it."""
+
+    __slots__ = ("block",)
+    block: memoryview
 
 
-def _aligned_block(size: int) -> memoryview:
+_lock = threading.RLock()
+_idle: dict[int, list[memoryview]] = collections.defaultdict(list)  # by size
+_lent: dict[int, _Loan] = {}
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=lambda: globals().update(_lock=threading.RLock()))  # its holder may be gone
+# A loan's callback is this list's `append`. One written in Python would swallow any Ctrl-C that fell into it.
+_returned: list[_Loan] = []
+
+
+def _take_back() -> None:
+    while _returned:
+        if loan := _lent.pop(id(_returned.pop()), None):  # Ctrl-C may have cut its lending short
+            _idle[len(loan.block)].append(loan.block)
+
+
+def release(keep: int = _IDLE_BETWEEN_JOBS) -> None:
+    """Give idle memory back to the system, the largest blocks first, until at most `keep` bytes are left."""
+    with _lock:
+        _take_back()
+        surplus = sum([size * len(blocks) for size, blocks in _idle.items()]) - keep
+        for size in sorted(_idle, reverse=True) if surplus > 0 else ():
+            while surplus > 0 and _idle[size]:
+                surplus -= len(_idle[size].pop())
+
+
+def _block_of(size: int) -> memoryview:
+    with _lock:
+        _take_back()
+        if _idle[size]:
+            return _idle[size].pop()
+    release(_IDLE_WHILE_WORKING)
     block = np.empty(size + _ALIGNMENT, np.uint8)
-    return block[-block.ctypes.data % _ALIGNMENT :].data
+    return block[-block.ctypes.data % _ALIGNMENT :][:size].data
 
 
 def empty(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
@@ -29,15 +62,12 @@ def empty(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
     size = count * np.dtype(dtype).itemsize
     if not _SMALLEST <= size <= _LARGEST:
         return np.empty(shape, dtype)
-    size = 1 << (size - 1).bit_length()
-    try:
-        block = _idle[size].pop()
-    except IndexError:
-        block = _aligned_block(size)
+    block = _block_of(1 << (size - 1).bit_length())
     # Through frombuffer, views keep `flat` alive; they would otherwise refer to the block directly.
     flat = np.frombuffer(block, dtype, count)
-    watcher = weakref.ref(flat, _give_back)
-    _lent[id(watcher)] = watcher, _idle[size], block
+    loan = _Loan(flat, _returned.append)
+    loan.block = block
+    _lent[id(loan)] = loan
     return flat.reshape(shape)
 
 

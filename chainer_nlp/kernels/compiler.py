@@ -1,19 +1,14 @@
-"""How kernels are compiled, cached and announced."""
+"""How kernels are compiled and announced."""
 
-import contextlib
 import logging
-import os
-import pickle
-import tempfile
-import zlib
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numba
-import platformdirs
 from numba.core import event
-from numba.core.caching import FunctionCache
+
+from chainer_nlp.interrupts import interrupts_deferred
+from chainer_nlp.kernels import cache
 
 log = logging.getLogger(__name__)
 
@@ -22,52 +17,12 @@ log = logging.getLogger(__name__)
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
-def _cache_folder() -> str | None:
-    """A folder for this exact source, since Numba alone would miss an edit to a helper in another file.
-
-    None if it cannot be written: Numba would then turn to folders that lack that guard.
-    """
-    source = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
-    root = numba.config.CACHE_DIR or platformdirs.user_cache_dir("chainer_nlp")
-    folder = os.path.join(root, f"kernels-{zlib.crc32(source):08x}" + "-checked" * bool(numba.config.BOUNDSCHECK))
-    try:
-        os.makedirs(folder, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError:
-        return None
-    return folder
-
-
-_CACHE_FOLDER = _cache_folder()
-
-
-class _SharedCache(FunctionCache):
-    """Unlocked, two processes that compile a kernel for different types could file their code under one name."""
-
-    def load_overload(self, *arguments: Any) -> Any:
-        with contextlib.suppress(OSError, EOFError, pickle.UnpicklingError):  # a damaged entry is compiled again
-            return super().load_overload(*arguments)
-
-    def save_overload(self, *arguments: Any) -> None:
-        from filelock import FileLock
-
-        # A full disk costs only the next run's time.
-        with contextlib.suppress(OSError), FileLock(f"{_CACHE_FOLDER}/lock", timeout=60):
-            try:
-                super().save_overload(*arguments)
-            except (EOFError, pickle.UnpicklingError):
-                self.flush()
-
-
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile a function that Python calls. It releases the GIL, and checks no bounds."""
     compiled = numba.njit(**_OPTIONS)(function)
-    if _CACHE_FOLDER is not None:
-        usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE_FOLDER
-        try:
-            compiled._cache = _SharedCache(function)
-        finally:
-            numba.config.CACHE_DIR = usual
+    if cache.FOLDER is not None:
+        compiled._cache = cache.KernelCache(function, cache.FOLDER)
+    compiled.compile = interrupts_deferred()(compiled.compile)  # LLVM's callbacks would swallow Ctrl-C
     return compiled
 
 
@@ -92,8 +47,10 @@ class _Announcer(event.Listener):
     def on_start(self, compilation: event.Event) -> None:
         if not self.announced and compilation.data["dispatcher"].py_func.__module__.startswith(__package__):
             self.announced = True
-            how_often = "once" if _CACHE_FOLDER else "on every run, until NUMBA_CACHE_DIR names a writable folder"
-            log.info("Compiling kernels for this processor. This takes some seconds, and happens %s.", how_often)
+            later = (
+                "Later runs reuse them" if cache.FOLDER else "To keep them, set NUMBA_CACHE_DIR to a writable folder"
+            )
+            log.info("Compiling the kernels that this kind of work needs, which takes some seconds. %s.", later)
 
     def on_end(self, compilation: event.Event) -> None:
         pass

@@ -45,7 +45,7 @@ def _plain_translate(
 ) -> tuple[np.ndarray, np.ndarray]:
     xp = array_module(w.sources)
     zero = xp.zeros((len(limits), w.w_pq.shape[1]), w.sources.dtype)
-    layout = recurrence.Layout(ids, starts)
+    layout = recurrence.StepLayout(ids, starts)
     trace = recurrence.forward(w.sources, w.w_pp, w.b_pp, zero, zero, layout)
     last = xp.asarray(layout.last_states)
     c, q = cells.plain_step(trace.h[last] @ w.w_pq.T + w.b_pq, trace.c[last])

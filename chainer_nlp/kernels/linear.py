@@ -4,13 +4,14 @@ import numpy as np
 
 from chainer_nlp.kernels import buffers, panels
 from chainer_nlp.kernels.backend import Array, array_module, tuned_form_of
+from chainer_nlp.kernels.panels import PackedMatrix
 from chainer_nlp.kernels.simd import add_row, lanes, load, store, tanh
 from chainer_nlp.kernels.threads import parallel_kernel, parts_for, share
 
 _ROWS_IN_CACHE = 48
 
 
-def _plain_forward(x: Array, W: Array, b: Array, squash: bool) -> Array:
+def _plain_forward(x: Array, W: Array, b: Array, squash: bool, packed: PackedMatrix | None = None) -> Array:
     y = x @ W.T + b
     return array_module(x).tanh(y) if squash else y
 
@@ -21,9 +22,10 @@ def _plain_backward(x: Array, W: Array, dy: Array, squashed: Array) -> tuple[Arr
 
 
 @tuned_form_of(_plain_forward)
-def forward(x: Array, W: Array, b: Array, squash: bool) -> Array:
+def forward(x: Array, W: Array, b: Array, squash: bool, packed: PackedMatrix | None = None) -> Array:
+    packed = packed or panels.pack_weights(W)
     y = buffers.empty((len(x), len(W)), x.dtype)
-    _forward(parts_for(2 * len(x) * W.size, len(x)), x, panels.pack_weights(W)[0], b, squash, y)
+    _forward(parts_for(2 * len(x) * W.size, len(x)), x, packed.panels[0], b, squash, y)
     return y
 
 

@@ -1,12 +1,11 @@
-"""Matrix products inside kernels, with the right-hand matrix packed into panels of adjacent columns.
+"""CSR products inside kernels, with the right-hand matrix packed into panels of adjacent columns.
 
 BLAS packs both matrices anew on every call, which in a recurrent step costs a third of the time or more.
 Here a matrix is packed once, and the other is read where it lies. Each sum also runs in one fixed order, so
 a row's result depends neither on the other rows nor on the thread count.
 """
 
-import threading
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
@@ -28,7 +27,9 @@ from chainer_nlp.kernels.threads import parallel_kernel, parts_for, share
 from chainer_nlp.kernels.views import STACK_ELEMENTS, shaped, stack_space
 
 # A tile of sums, a panel wide, must fit in the vector registers beside a row of the panel.
-_TILE_ROWS, PANEL_BYTES = (8, 128) if not config.CPU_NAME and "+avx512f" in codegen.get_host_cpu_features() else (6, 64)
+# The features are those that Numba compiles for, which are part of the cache's key.
+_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+_TILE_ROWS, PANEL_BYTES = (8, 128) if "+avx512f" in _FEATURES else (6, 64)
 _DEPTH_BLOCK, _ROW_BLOCK = 512, 192  # a block of the left matrix stays in the second-level cache
 _STRIP_DEPTH, _STRIP_WIDTH = STACK_ELEMENTS // 16, 16  # a strip of a transposed one, in the first
 
@@ -42,31 +43,14 @@ def shape_for(depth: int, columns: int, itemsize: int) -> tuple[int, int, int]:
 _shape_for = inline(shape_for)
 
 
-class PackedWeights:
-    """Within `with` this, `pack_weights` remembers what it has packed. Drop it when the weights change."""
+class PackedMatrix(NamedTuple):
+    """A layer's (outputs, inputs) weights, laid out for products with their transpose."""
 
-    active = threading.local()
-
-    def __init__(self) -> None:
-        self.matrices: dict[int, tuple[np.ndarray, np.ndarray]] = {}  # holding a matrix keeps its id its own
-
-    def __enter__(self) -> None:
-        vars(self.active).setdefault("stack", []).append(self)
-
-    def __exit__(self, *_: Any) -> None:
-        self.active.stack.pop()
-
-    def __reduce__(self) -> Any:
-        return type(self), ()
+    panels: np.ndarray  # (blocks, panels, inputs, panel width); a BiLSTM has a block for each direction
 
 
-def pack_weights(W: np.ndarray, blocks: int = 1) -> np.ndarray:
-    """`pack_blocks(W, blocks, transposed=True)`, for a layer's weights."""
-    if not (stack := getattr(PackedWeights.active, "stack", None)):
-        return pack_blocks(W, blocks, transposed=True)
-    if id(W) not in stack[-1].matrices:
-        stack[-1].matrices[id(W)] = W, pack_blocks(W, blocks, transposed=True)
-    return stack[-1].matrices[id(W)][1]
+def pack_weights(W: np.ndarray, blocks: int = 1) -> PackedMatrix:
+    return PackedMatrix(pack_blocks(W, blocks, transposed=True))
 
 
 def pack(matrix: np.ndarray, transposed: bool = False) -> np.ndarray:

@@ -45,7 +45,7 @@ def _parts(x: np.ndarray) -> int:
 
 
 def combine(history: Array, rows: Array, amounts: Array, own: float, x: Array, g: Array, l1: float, out: int) -> None:
-    """The direction: `history[out] = own * p + amounts @ history[rows]`."""
+    """The direction: `history[out] = own * p + amounts @ history[rows]`. Under L1, its uphill parts become 0."""
     _combine(_parts(x), history, rows, amounts, own, x, g, l1, out)
 
 
@@ -64,9 +64,12 @@ def _combine(
 ) -> None:
     low, high = share(len(x), part, parts)
     for j in range(low, high, lanes(x)):
-        total = own * (_pseudo_gradient(load(x, j), load(g, j), l1) if l1 else load(g, j))
+        p = _pseudo_gradient(load(x, j), load(g, j), l1) if l1 else load(g, j)
+        total = own * p
         for i in range(len(rows)):
             total += amounts[i] * load(history[rows[i]], j)
+        if l1:
+            total = where_positive(0 - total * p, total, splat(x, 0))
         store(history[out, :high], j, total)
 
 

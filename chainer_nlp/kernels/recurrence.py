@@ -20,6 +20,7 @@ import numpy as np
 
 from chainer_nlp.kernels import buffers, cells, panels
 from chainer_nlp.kernels.backend import Array, array_module, tuned_form_of
+from chainer_nlp.kernels.panels import PackedMatrix
 from chainer_nlp.kernels.simd import add_row, copy_row, lanes, load, store, zero_row
 from chainer_nlp.kernels.threads import deal, parallel_kernel, parts_for, share
 from chainer_nlp.kernels.views import shaped
@@ -27,7 +28,7 @@ from chainer_nlp.kernels.views import shaped
 _ROWS_IN_CACHE = 64
 
 
-class Layout:
+class StepLayout:
     """Where each sequence's steps and states are."""
 
     def __init__(self, index: np.ndarray, starts: np.ndarray, directions: int = 1, keep: Any = None) -> None:
@@ -87,7 +88,9 @@ def _times(x: Array, matrices: Array) -> Array:
     return (_by_direction(x, len(matrices)) @ matrices).swapaxes(0, 1).reshape(len(x), matrices.shape[2])
 
 
-def _plain_forward(inputs: Array, W: Array, b: Array, c0: Array, h0: Array, layout: Layout) -> Trace:
+def _plain_forward(
+    inputs: Array, W: Array, b: Array, c0: Array, h0: Array, layout: StepLayout, packed: PackedMatrix | None = None
+) -> Trace:
     """Its `gates` are in order of time."""
     xp, W_T = array_module(inputs), W.reshape(layout.directions, -1, W.shape[1]).swapaxes(1, 2)
     order, steps, old, times = layout.by_time(xp)
@@ -104,7 +107,7 @@ def _plain_forward(inputs: Array, W: Array, b: Array, c0: Array, h0: Array, layo
 
 
 def _plain_backward(
-    inputs: Array, W: Array, trace: Trace, d_states: Array, dc_last: Array, dh_last: Array, layout: Layout
+    inputs: Array, W: Array, trace: Trace, d_states: Array, dc_last: Array, dh_last: Array, layout: StepLayout
 ) -> Gradients:
     xp, D = array_module(inputs), layout.directions
     order, steps, old, times = layout.by_time(xp)
@@ -126,14 +129,16 @@ def _plain_backward(
 
 
 @tuned_form_of(_plain_forward)
-def forward(inputs: Array, W: Array, b: Array, c0: Array, h0: Array, layout: Layout) -> Trace:
+def forward(
+    inputs: Array, W: Array, b: Array, c0: Array, h0: Array, layout: StepLayout, packed: PackedMatrix | None = None
+) -> Trace:
     steps, width, hidden, D = len(layout.index), inputs.shape[1], W.shape[1], layout.directions
     h, c = buffers.empty((2, steps + len(h0), hidden), W.dtype)
     gates = buffers.empty((steps, width), W.dtype)
     if width == hidden:
         c[layout.last_states] = c0
     order, bounds = layout.by_part(parts_for(2 * steps * width * hidden, len(h0)))
-    weights = panels.pack_weights(W, D), b.reshape(D, width)
+    weights = (packed or panels.pack_weights(W, D)).panels, b.reshape(D, width)
     scratch = buffers.empty(h0.shape, W.dtype), buffers.empty((len(h0), width), W.dtype)
     places = layout.index, layout.starts, layout.h_rows, order, bounds
     _forward(len(bounds) - 1, inputs, *places, *weights, c0, h0, *scratch, h, c, gates)
@@ -168,7 +173,7 @@ def _forward(
 
 @tuned_form_of(_plain_backward)
 def backward(
-    inputs: Array, W: Array, trace: Trace, d_states: Array, dc_last: Array, dh_last: Array, layout: Layout
+    inputs: Array, W: Array, trace: Trace, d_states: Array, dc_last: Array, dh_last: Array, layout: StepLayout
 ) -> Gradients:
     """`d_states` is the gradient of the first rows of `trace.h`."""
     D, width, order, parts = layout.directions, inputs.shape[1], trace.order, len(trace.bounds) - 1

@@ -11,20 +11,14 @@ from typing import Any
 import numpy as np
 
 from chainer_nlp.errors import InputError
+from chainer_nlp.interrupts import interrupts_deferred
 from chainer_nlp.kernels import forking
 from chainer_nlp.kernels.compiler import helper, inline, kernel
 from chainer_nlp.kernels.simd import add_row, copy_row
+from chainer_nlp.machine import default_threads
 
 MAX_THREADS = 1024
 _WORK_PER_THREAD = 1_000_000  # floating-point operations that repay moving data to another core
-
-
-def usable_cores() -> set[int]:
-    return os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set(range(os.cpu_count() or 1))
-
-
-def available_cores() -> int:
-    return len(usable_cores())
 
 
 class _Pool:
@@ -36,8 +30,10 @@ class _Pool:
     def wake(self, workers: int) -> None:
         while len(self.doorbells) < workers:
             forking.serve.compile("void(int64[::1])")  # in this thread, so that exit cannot interrupt it
-            self.doorbells.append(queue.SimpleQueue())
-            threading.Thread(target=self.work, args=self.doorbells[-1:], daemon=True, name="chainer_nlp").start()
+            doorbell = queue.SimpleQueue[None]()
+            with interrupts_deferred():
+                threading.Thread(target=self.work, args=[doorbell], daemon=True, name="chainer_nlp").start()
+                self.doorbells.append(doorbell)
         for doorbell in self.doorbells[:workers]:
             if doorbell.empty():
                 doorbell.put(None)
@@ -49,17 +45,17 @@ class _Pool:
 
 
 _pool = _Pool()
-_threads = available_cores()
+_threads = default_threads()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=lambda: globals().update(_pool=_Pool()))  # threads die in a fork
 
 
 def set_threads(count: int | None) -> None:
-    """Limit this process's kernels to `count` threads; None means every available core."""
+    """Limit this process's kernels to `count` threads; None is the default: a thread for each core that it may use."""
     global _threads
     if count is not None and not 1 <= count <= MAX_THREADS:
         raise InputError(f"the thread count must be from 1 to {MAX_THREADS}, not {count}")
-    _threads = count or available_cores()
+    _threads = count or default_threads()
 
 
 def parts_for(work: float, items: int = MAX_THREADS) -> int:
@@ -83,9 +79,9 @@ def parallel_kernel(function: Callable[..., None]) -> Callable[..., None]:
     The result may depend on `parts`, but never on which thread ran which part.
     """
     # Each kernel gets a copy of _launch with globals of its own, since Numba cannot cache such a closure.
-    names = {"forking": forking, "make_job": forking.job_maker(helper(function)), "__name__": __name__}
+    names = {"forking": forking, "make_job": forking.job_maker(helper(function)), "__name__": function.__module__}
     copy = types.FunctionType(_launch.__code__, names)
-    copy.__qualname__ = f"{function.__module__}.{function.__name__}"
+    copy.__qualname__ = function.__name__
     launch = kernel(copy)
 
     @functools.wraps(function)
@@ -93,12 +89,10 @@ def parallel_kernel(function: Callable[..., None]) -> Callable[..., None]:
         pool = _pool
         if parts == 1:
             succeeded = launch(pool.board, 1, *arguments)
-        elif pool.in_use.acquire(blocking=False):
-            try:
+        elif not pool.in_use.locked():
+            with pool.in_use:  # unlike a call to `acquire`, this leaves Ctrl-C no moment to keep the lock
                 pool.wake(min(parts, _threads) - 1)
                 succeeded = launch(pool.board, parts, *arguments)
-            finally:
-                pool.in_use.release()
         else:  # another of the user's threads has the workers
             succeeded = launch(forking.new_board(), parts, *arguments)
         if not succeeded:

@@ -1,12 +1,15 @@
 """A seeded linear layer."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import chainer
 import numpy as np
 
 from chainer_nlp import functions
+from chainer_nlp.links.derived import PackedWeights
 from chainer_nlp.links.weights import normal
+from chainer_nlp.text.sequences import Sequences
 
 
 class Linear(chainer.Link):
@@ -14,9 +17,16 @@ class Linear(chainer.Link):
 
     def __init__(self, inputs: int, outputs: int, rng: np.random.Generator) -> None:
         super().__init__()
+        self.packed = PackedWeights()
         with self.init_scope():
             self.W = normal(rng, (outputs, inputs), inputs**-0.5)
             self.b = chainer.Parameter(np.zeros(outputs, np.float32))
 
     def forward(self, x: Any, tanh: bool = False, tanh_first: bool = False) -> chainer.Variable:
-        return functions.linear(x, self.W, self.b, tanh, tanh_first)
+        return functions.linear(x, self.W, self.b, tanh, tanh_first, self.packed.of(self.W))
+
+    def recur(
+        self, inputs: Any, steps: Sequences, initial: Sequence[Any] = (), keep: np.ndarray | None = None
+    ) -> functions.States:
+        """`functions.recurrence`, with this layer as the connection from each state to the next."""
+        return functions.recurrence(inputs, steps, self.W, self.b, initial, keep, self.packed.of(self.W))

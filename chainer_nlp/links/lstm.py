@@ -22,7 +22,7 @@ class LSTM(chainer.Chain):
     def forward(self, x: Any, steps: Sequences, initial: Sequence[Any] = ()) -> functions.States:
         """`steps` lists each sequence's rows of x. The result's `every_h` has one row for each step, in that order."""
         after = np.arange(len(steps.ids)) + np.arange(1, len(steps) + 1).repeat(steps.lengths)
-        return functions.recurrence(self.upward(x), steps, self.lateral.W, self.lateral.b, initial, after)
+        return self.lateral.recur(self.upward(x), steps, initial, after)
 
 
 class BiLSTM(LSTM):
@@ -33,4 +33,5 @@ class BiLSTM(LSTM):
         self.hidden = hidden
 
     def forward(self, x: Any, steps: Sequences) -> functions.States:  # type: ignore[override]
-        return functions.both_ways(self.upward(x), steps, self.lateral.W, self.lateral.b, self.hidden)
+        W, b = self.lateral.W, self.lateral.b
+        return functions.bilstm(self.upward(x), steps, W, b, self.hidden, self.lateral.packed.of(W, blocks=2))

@@ -6,6 +6,7 @@ from typing import Any
 
 import chainer
 import numpy as np
+import xxhash
 
 from chainer_nlp.errors import InputError
 from chainer_nlp.kernels.backend import to_host
@@ -31,6 +32,13 @@ def normal(rng: np.random.Generator, shape: tuple[int, int], deviation: float) -
 def weights_of(link: chainer.Link) -> dict[str, np.ndarray]:
     """Host arrays, under names such as "w_hh/W"."""
     return {name[1:]: to_host(parameter.array) for name, parameter in sorted(link.namedparams())}
+
+
+def fingerprint(link: chainer.Link) -> Any:
+    """Differs once any weight has changed. On a GPU, where looking would cost more than it saves, it always differs."""
+    if link.xp is not np:
+        return object()
+    return [(id(x.array), xxhash.xxh3_64_intdigest(np.ascontiguousarray(x.array).data)) for x in link.params()]
 
 
 def set_weights(link: chainer.Link, arrays: Mapping[str, Any]) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from chainer_nlp import functions
 from chainer_nlp.kernels.backend import Array
+from chainer_nlp.links.derived import PackedWeights
 from chainer_nlp.links.embedding import Embedding
 from chainer_nlp.links.weights import normal
 from chainer_nlp.text.sequences import Sequences
@@ -19,18 +20,19 @@ class WordLayer(chainer.Chain):
         self, words: int, width: int, rng: np.random.Generator, output: Literal["tied", "own"] | None = None
     ) -> None:
         super().__init__()
+        self.packed = PackedWeights()
         self.scale = width**0.5 / 2
         with self.init_scope():
             self.table = Embedding(words, width, rng, deviation=width**-0.5)
             self.b = chainer.Parameter(np.zeros(words, np.float32)) if output else None
             self.W = normal(rng, (words, width), width**-0.5) if output == "own" else None
 
-    def forward(self, sentences: Sequences, noise: functions.Noise) -> tuple[chainer.Variable, Sequences]:
+    def forward(self, sentences: Sequences, dropout: functions.DropoutState) -> tuple[chainer.Variable, Sequences]:
         """The vectors of the distinct words, and the sentences as rows of that array."""
         vectors, rows = self.table(sentences)
         words = np.empty(len(vectors), np.int64)
         words[rows.ids] = sentences.ids
-        return noise.on_rows(vectors, words, self.scale), rows
+        return dropout.on_rows(vectors, words, self.scale), rows
 
     def losses(
         self, x: Any, targets: np.ndarray, smoothing: float = 0, rows: np.ndarray | None = None
@@ -38,7 +40,7 @@ class WordLayer(chainer.Chain):
         return functions.softmax_loss(x, self._output, self.b, targets, rows, smoothing)
 
     def logits(self, x: Any) -> Array:
-        return functions.linear(x, self._output, self.b).array
+        return functions.linear(x, self._output, self.b, packed=self.packed.of(self._output)).array
 
     @property
     def _output(self) -> chainer.Parameter:

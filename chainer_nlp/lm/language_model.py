@@ -1,10 +1,9 @@
 """The language model that users load."""
 
-import contextlib
 import dataclasses
 import functools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -12,20 +11,23 @@ import numpy as np
 from chainer_nlp.errors import InputError
 from chainer_nlp.lm.kneser_ney import KneserNey
 from chainer_nlp.store.model_file import PathLike, StoredModel, write_model
+from chainer_nlp.text.arguments import as_line
 from chainer_nlp.text.batches import runs_of_tokens
-from chainer_nlp.text.lines import each_line, nonblank_lines
+from chainer_nlp.text.lines import check_lengths, each_line, nonblank_lines
 from chainer_nlp.text.sequences import Sequences
 from chainer_nlp.text.vocabulary import END, START, UNKNOWN, Vocabulary
-from chainer_nlp.training.model import NeuralModel, Weights
+from chainer_nlp.training.model import NeuralModel, Value, Weights
 from chainer_nlp.training.settings import Settings
 
 MAX_TOKENS = 100_000  # in a sentence for a network
 _SCORED_AT_ONCE, _LOOKED_UP_AT_ONCE = 8192, 1 << 20  # tokens, by a network and in n-gram tables
 
 
-def _sample(logits: np.ndarray, temperature: float, top_k: int | None, rng: np.random.Generator) -> int:
+def _sample(
+    logits: np.ndarray, banned: list[int], temperature: float, top_k: int | None, rng: np.random.Generator
+) -> int:
     logits = logits.astype(np.float64)
-    logits[START] = -math.inf
+    logits[banned] = -math.inf
     if temperature == 0:
         return int(logits.argmax())
     if top_k is not None and top_k < len(logits):
@@ -52,32 +54,36 @@ class LanguageModel(NeuralModel):
         else:
             self.build(functools.partial(LSTMLM, size, s.embed[0], s.hidden, s.layers, s.tie), s, weights)
 
-    def weights_changed(self) -> None:
-        self._packed = contextlib.nullcontext()
-        if self.settings is not None:
-            super().weights_changed()
+    def decoding(self, action: Callable[[Any], Value]) -> Value:
+        return action(self.private_network) if self.settings is None else super().decoding(action)
 
     def to_device(self, device: str) -> Self:
         if self.settings is None and device != "cpu":
             raise InputError(f"cannot use {device}: an n-gram model has no network, and runs on the CPU only")
         return self if self.settings is None else super().to_device(device)
 
-    def encode(self, lines: Sequence[str]) -> Sequences:
-        return self.vocabulary.encode(lines).followed_by(END)
+    def _encode(self, lines: Sequence[str], is_running: bool = False) -> Sequences:
+        encoded = self.vocabulary.encode(lines, is_input=True)
+        if self.settings is not None and not is_running:
+            check_lengths(encoded, lines, MAX_TOKENS)
+        return encoded.followed_by(END)
 
     def score(self, sentences: Iterable[Any]) -> list[float]:
         """Each sentence's natural-log probability, its `</s>` included."""
-        encoded = self.encode(list(each_line(sentences)))
+        encoded = self._encode(list(each_line(sentences)))
         return encoded.sums(self._word_log_probs(encoded)).tolist()
 
     def score_words(self, sentences: Iterable[Any]) -> list[list[float]]:
         """The natural-log probability of each word of each sentence, and then of its `</s>`."""
-        encoded = self.encode(list(each_line(sentences)))
+        encoded = self._encode(list(each_line(sentences)))
         return encoded.cut(self._word_log_probs(encoded).tolist())
 
-    def next_words(self, prefix: str = "", count: int = 10) -> list[tuple[str, float]]:
+    def next_words(self, prefix: str | Sequence[str] = "", count: int = 10) -> list[tuple[str, float]]:
         """The likeliest (word, natural-log probability) to follow the beginning of a sentence, best first."""
-        logits = self._read(None, self.vocabulary.encode([prefix]).ids.tolist())[1].astype(np.float64)
+        if count < 1:
+            raise InputError(f"the count must be at least 1, not {count}")
+        ids = self._encode([as_line(prefix, "prefix")]).ids[:-1].tolist()
+        logits = self.decoding(lambda network: network.predict(None, ids))[1].astype(np.float64)
         log_z = np.logaddexp.reduce(logits) if self.settings else 0  # an n-gram model's are normalised
         best = [word for word in np.argsort(-logits, kind="stable")[: count + 1].tolist() if word != START][:count]
         return list(zip(self.vocabulary.tokens(best), (logits[best] - log_z).tolist(), strict=True))
@@ -87,10 +93,10 @@ class LanguageModel(NeuralModel):
 
         A model that was trained on running text reads the sentences as one text.
         """
-        encoded = self.encode(nonblank_lines(sentences, "sentences"))
-        if self.settings is not None and self.settings.bptt:
-            with self._packed:
-                loss = -self.network.running_log_probs(encoded.ids).mean(dtype=np.float64)
+        is_running = bool(self.settings and self.settings.bptt)
+        encoded = self._encode(nonblank_lines(sentences, "sentences"), is_running)
+        if is_running:
+            loss = -self.decoding(lambda network: network.running_log_probs(encoded.ids)).mean(dtype=np.float64)
         else:
             loss = -self._word_log_probs(encoded).mean()
         return {
@@ -102,7 +108,7 @@ class LanguageModel(NeuralModel):
     def generate(
         self,
         count: int = 1,
-        prefix: str = "",
+        prefix: str | Sequence[str] = "",
         temperature: float = 1.0,
         limit: int = 100,
         seed: int | None = None,
@@ -117,40 +123,39 @@ class LanguageModel(NeuralModel):
         if top_k is not None and top_k < 1:
             raise InputError(f"top-k must be at least 1, not {top_k}")
         rng = np.random.default_rng(seed)
-        beginning = self._read(None, self.vocabulary.encode([prefix]).ids.tolist())
-        sentences = []
-        for _ in range(count):
-            (state, logits), words = beginning, list[int]()
-            while len(words) < limit:
-                if (word := _sample(logits, temperature, top_k, rng)) == END:
-                    break
-                words.append(word)
-                state, logits = self._read(state, [word])
-            sentences.append(" ".join([*prefix.split(), self.vocabulary.decode(words)]).strip())
-        return sentences
+        banned = [START, UNKNOWN] if self.settings and self.settings.hide_rare else [START]  # its text had no <unk>
+        line = as_line(prefix, "prefix")
+        ids = self._encode([line]).ids[:-1].tolist()
 
-    def _read(self, state: Any, ids: list[int]) -> tuple[Any, np.ndarray]:
-        with self._packed:
-            return self.network.predict(state, ids)
+        def continuations(network: Any) -> list[list[int]]:
+            beginning, sentences = network.predict(None, ids), []
+            for _ in range(count):
+                (state, logits), words = beginning, list[int]()
+                while len(words) < limit and (word := _sample(logits, banned, temperature, top_k, rng)) != END:
+                    words.append(word)
+                    state, logits = network.predict(state, [word])
+                sentences.append(words)
+            return sentences
+
+        given = self.vocabulary.split(line)
+        return [" ".join([*given, *self.vocabulary.tokens(words)]) for words in self.decoding(continuations)]
 
     def _word_log_probs(self, sentences: Sequences) -> np.ndarray:
-        if self.settings is not None:
-            sentences.check_lengths(MAX_TOKENS)
         runs = runs_of_tokens(sentences.lengths, _SCORED_AT_ONCE if self.settings else _LOOKED_UP_AT_ONCE)
-        with self._packed:
-            return np.concatenate([np.empty(0), *(self.network.word_log_probs(sentences.take(run)) for run in runs)])
+        parts = self.decoding(lambda network: [network.word_log_probs(sentences.take(run)) for run in runs])
+        return np.concatenate([np.empty(0), *parts])
 
     def save(self, path: PathLike) -> None:
         write_model(path, self.stored())
 
     def stored(self) -> StoredModel:
         settings = dataclasses.asdict(self.settings) if self.settings else {"arch": "ngram"}
-        header = {"settings": settings, "words": self.vocabulary.words, "history": self.history}
-        return StoredModel("lm", header, self.network.arrays())
+        header = {"settings": settings, **self.vocabulary.header(), "history": self.history}
+        return StoredModel("lm", header, self.private_network.arrays())
 
     @classmethod
     def from_stored(cls, stored: StoredModel) -> Self:
-        vocabulary, settings = Vocabulary(stored.header["words"]), stored.header["settings"]
+        vocabulary, settings = Vocabulary.from_header(stored.header), stored.header["settings"]
         if settings["arch"] == "ngram":
             return cls(vocabulary, KneserNey.from_arrays(stored.arrays, len(vocabulary)))
         model = cls(vocabulary, Settings(**settings), stored.arrays)

@@ -9,7 +9,7 @@ from typing import Any
 import chainer
 import numpy as np
 
-from chainer_nlp.functions import Noise
+from chainer_nlp.functions import DropoutState
 from chainer_nlp.kernels.backend import Array, to_host
 from chainer_nlp.kernels.lookup import first_with_same_prefix
 from chainer_nlp.links import LSTM, Linear, WordLayer
@@ -29,22 +29,22 @@ class LSTMLM(chainer.Chain):
             self.layers = chainer.ChainList(*[LSTM(hidden if n else embed, hidden, rng) for n in range(layers)])
             self.projection = None if embed == hidden else Linear(hidden, embed, rng)
 
-    def forward(self, sentences: IdLists, noise: Noise | None = None) -> chainer.Variable:
+    def forward(self, sentences: IdLists, dropout: DropoutState | None = None) -> chainer.Variable:
         """The negative natural-log probability of exactly the ids given."""
         sentences = Sequences.of(sentences)
-        return self.losses(sentences.preceded_by(END).without_last(), sentences.ids, (), noise)[0]
+        return self.losses(sentences.preceded_by(END).without_last(), sentences.ids, (), dropout)[0]
 
     def losses(
-        self, inputs: Sequences, targets: np.ndarray, state: State, noise: Noise | None = None
+        self, inputs: Sequences, targets: np.ndarray, state: State, dropout: DropoutState | None = None
     ) -> tuple[chainer.Variable, Array, State]:
         """Predict a target after each input, going on from `state`: the summed loss, its terms, and the new state."""
-        x, state = self._read(inputs, state, noise or Noise())
+        x, state = self._read(inputs, state, dropout or DropoutState())
         return *self.words.losses(x, targets), state
 
     def word_log_probs(self, sentences: Sequences) -> np.ndarray:
         """The natural-log probability of each id, sentence after sentence."""
         with chainer.no_backprop_mode():
-            x, _ = self._read(sentences.preceded_by(END).without_last(), (), Noise())
+            x, _ = self._read(sentences.preceded_by(END).without_last(), (), DropoutState())
             rows = first_with_same_prefix(sentences.ids, sentences.starts)
             return -to_host(self.words.losses(x, sentences.ids, rows=rows)[1])
 
@@ -60,16 +60,16 @@ class LSTMLM(chainer.Chain):
     def predict(self, state: Any, ids: Sequence[int]) -> tuple[Any, np.ndarray]:
         """Read `ids` on from `state` (None at a sentence's start): the new state, and the next word's logits."""
         with chainer.no_backprop_mode():
-            x, state = self._read(Sequences.of([ids if state else [END, *ids]]), state or (), Noise())
+            x, state = self._read(Sequences.of([ids if state else [END, *ids]]), state or (), DropoutState())
             return state, to_host(self.words.logits(x.array[-1:]))[0]
 
     def arrays(self) -> dict[str, np.ndarray]:
         return weights_of(self)
 
-    def _read(self, inputs: Sequences, state: State, noise: Noise) -> tuple[chainer.Variable, State]:
-        (x, steps), new_state = self.words(inputs, noise), []
+    def _read(self, inputs: Sequences, state: State, dropout: DropoutState) -> tuple[chainer.Variable, State]:
+        (x, steps), new_state = self.words(inputs, dropout), []
         for height, layer in enumerate(self.layers):
             every_h, *last = layer(x, steps, state[2 * height : 2 * height + 2])
-            x, steps = noise.on_tokens(every_h, inputs), inputs.numbered()
+            x, steps = dropout.on_tokens(every_h, inputs), inputs.numbered()
             new_state += last
         return x if self.projection is None else self.projection(x), new_state

@@ -55,7 +55,7 @@ class RNNLM(chainer.Chain):
 
     def _read(self, sentences: Sequences, initial: Sequence[Any] = ()) -> functions.States:
         x, steps = self.w_xh(sentences)
-        return functions.recurrence(x, steps, self.w_hh.W, self.w_hh.b, initial)
+        return self.w_hh.recur(x, steps, initial)
 
     def _losses(self, sentences: Sequences) -> tuple[chainer.Variable, Array]:
         if not sentences.lengths.all():

@@ -1,5 +1,6 @@
 """The two ways to train a neural language model: on separate sentences, or on running text."""
 
+import dataclasses
 import logging
 import math
 from collections.abc import Sequence
@@ -8,9 +9,11 @@ from typing import Any
 import numpy as np
 
 from chainer_nlp.errors import InputError
+from chainer_nlp.functions import DropoutState
 from chainer_nlp.lm.language_model import LanguageModel
 from chainer_nlp.text.batches import shuffled_batches
 from chainer_nlp.text.sequences import Sequences
+from chainer_nlp.text.vocabulary import END, SYMBOLS, UNKNOWN
 from chainer_nlp.training.task import Figures, Task
 
 log = logging.getLogger(__name__)
@@ -21,7 +24,22 @@ MAX_TRAINING_WORDS = 1000  # in a separate sentence
 class LanguageModelTask(Task):
     def __init__(self, model: LanguageModel, lines: Sequence[str], dev: Sequence[str] | None) -> None:
         super().__init__(model)
-        self.sentences, self.dev, self.settings = model.encode(lines), dev, self.model.settings
+        self.sentences = model.vocabulary.encode(lines).followed_by(END)
+        self.dev = dev
+        self.is_rare = np.bincount(self.sentences.ids) == 1
+        self.is_rare[: len(SYMBOLS)] = False
+        self.settings = model.settings
+
+    def teach_unknown_words(self) -> None:
+        """If the text hardly shows `<unk>`, its rarest words stand in for it half of the time."""
+        if 10 * np.count_nonzero(self.sentences.ids == UNKNOWN) < self.is_rare.sum():
+            self.model.settings = self.settings = dataclasses.replace(self.settings, hide_rare=0.5)
+
+    def with_rare_hidden(self, sentences: Sequences, dropout: DropoutState) -> Sequences:
+        if not self.settings.hide_rare:
+            return sentences
+        is_hidden = self.is_rare[sentences.ids] & (dropout.chances(sentences) < self.settings.hide_rare)
+        return Sequences(np.where(is_hidden, UNKNOWN, sentences.ids), sentences.starts)
 
     def dev_figures(self) -> Figures:
         if self.dev is None:
@@ -44,8 +62,9 @@ class SeparateSentences(LanguageModelTask):
     def batches(self, rng: np.random.Generator) -> list[np.ndarray]:
         return shuffled_batches(self.sentences.lengths, self.settings.batch_size, rng)
 
-    def loss(self, batch: np.ndarray, noise: Any) -> Any:
-        return self.model.network(self.sentences.take(batch), *([noise] if self.settings.arch == "lstm" else []))
+    def loss(self, batch: np.ndarray, dropout: Any) -> Any:
+        sentences = self.with_rare_hidden(self.sentences.take(batch), dropout)
+        return self.model.private_network(sentences, *([dropout] if self.settings.arch == "lstm" else []))
 
     def words(self, batch: np.ndarray) -> int:
         return int(self.sentences.lengths[batch].sum())
@@ -55,6 +74,7 @@ class RunningText(LanguageModelTask):
     """The text is a ring, which `batch_size` evenly spaced streams read `bptt` words at a time, keeping their states.
 
     A batch is where each stream stands. Each epoch turns the ring, so that gradients are cut in new places.
+    Where a cut falls between two sentences, the stream starts afresh, as scoring and sampling will.
     """
 
     def batches(self, rng: np.random.Generator) -> list[np.ndarray]:
@@ -63,10 +83,14 @@ class RunningText(LanguageModelTask):
         firsts = np.arange(streams) * length // streams + rng.integers(length)
         return [firsts + step * window for step in range(math.ceil(length / streams / window))]
 
-    def loss(self, batch: np.ndarray, noise: Any) -> Any:
-        places, ids = (batch[:, None] + np.arange(self.settings.bptt)).ravel(), self.sentences.ids
-        inputs = Sequences(ids.take(places - 1, mode="wrap"), np.arange(len(batch) + 1) * self.settings.bptt)
-        loss, _, state = self.model.network.losses(inputs, ids.take(places, mode="wrap"), self.carried, noise)
+    def loss(self, batch: np.ndarray, dropout: Any) -> Any:
+        network, window, streams = self.model.private_network, self.settings.bptt, np.arange(len(batch) + 1)
+        read = self.sentences.ids.take(batch[:, None] + np.arange(-1, window), mode="wrap")  # with the word before
+        read = self.with_rare_hidden(Sequences(read.ravel(), streams * (window + 1)), dropout).ids.reshape(read.shape)
+        goes_on = network.xp.asarray(read[:, :1] != END)
+        carried = [part * goes_on for part in self.carried]
+        inputs = Sequences(read[:, :-1].ravel(), streams * window)
+        loss, _, state = network.losses(inputs, read[:, 1:].ravel(), carried, dropout)
         self.carried = [part.array for part in state]
         return loss
 

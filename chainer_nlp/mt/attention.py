@@ -14,7 +14,7 @@ import chainer
 import numpy as np
 
 from chainer_nlp import functions
-from chainer_nlp.functions import Noise
+from chainer_nlp.functions import DropoutState
 from chainer_nlp.kernels.backend import Array
 from chainer_nlp.links import LSTM, BiLSTM, Linear, WordLayer
 from chainer_nlp.text.sequences import IdLists, Sequences, paired
@@ -60,45 +60,47 @@ class AttentionModel(chainer.Chain):
             )
 
     def forward(
-        self, sources: IdLists, targets: IdLists, noise: Noise | None = None, smoothing: float = 0
+        self, sources: IdLists, targets: IdLists, dropout: DropoutState | None = None, smoothing: float = 0
     ) -> chainer.Variable:
         """The negative natural-log probability of all the targets, to which it appends the end symbol."""
-        return self.losses(sources, targets, noise, smoothing)[0]
+        return self.losses(sources, targets, dropout, smoothing)[0]
 
     def losses(
-        self, sources: IdLists, targets: IdLists, noise: Noise | None = None, smoothing: float = 0
+        self, sources: IdLists, targets: IdLists, dropout: DropoutState | None = None, smoothing: float = 0
     ) -> tuple[chainer.Variable, Array]:
         """The summed loss, and each target word's."""
-        (sources, targets), noise = paired(sources, targets), noise or Noise()
+        (sources, targets), dropout = paired(sources, targets), dropout or DropoutState()
         inputs = targets.preceded_by(START)
-        x, _, _ = self._decode(*self.encode(sources, noise), inputs, inputs.lengths, noise)
+        x, _, _ = self._decode(*self.encode(sources, dropout), inputs, inputs.lengths, dropout)
         return self.target.losses(x, targets.followed_by(END).ids, smoothing)
 
-    def encode(self, sources: Sequences, noise: Noise | None = None) -> tuple[Memory, State]:
-        noise = noise or Noise()
-        (x, steps), state = self.source(sources, noise), []
+    def encode(self, sources: Sequences, dropout: DropoutState | None = None) -> tuple[Memory, State]:
+        dropout = dropout or DropoutState()
+        (x, steps), state = self.source(sources, dropout), []
         for layer in self.encoder:
             every_h, *last = layer(x, steps)
-            x, steps = noise.on_tokens(every_h, sources), sources.numbered()
+            x, steps = dropout.on_tokens(every_h, sources), sources.numbered()
             state += last
         return Memory(x, [layer.key(x) for layer in self.decoder], sources.lengths), state
 
     def step(self, memory: Memory, state: State, words: np.ndarray, counts: np.ndarray) -> tuple[Array, State, Array]:
         """Read one word for each hypothesis, of which each source has `counts`: logits, state, attention weights."""
-        x, state, weights = self._decode(memory, state, Sequences.singles(words), counts, Noise())
+        x, state, weights = self._decode(memory, state, Sequences.singles(words), counts, DropoutState())
         return self.target.logits(x), state, weights
 
     def alignments(self, sources: Sequences, targets: Sequences) -> Array:
         """The top layer's attention weights, with a row for each target word and end symbol."""
         inputs = targets.preceded_by(START)
-        return self._decode(*self.encode(sources), inputs, inputs.lengths, Noise())[2]
+        return self._decode(*self.encode(sources), inputs, inputs.lengths, DropoutState())[2]
 
-    def _decode(self, memory: Memory, state: State, inputs: Sequences, counts: np.ndarray, noise: Noise) -> Any:
-        (x, steps), new_state = self.target(inputs, noise), []
+    def _decode(
+        self, memory: Memory, state: State, inputs: Sequences, counts: np.ndarray, dropout: DropoutState
+    ) -> Any:
+        (x, steps), new_state = self.target(inputs, dropout), []
         for height, (layer, keys) in enumerate(zip(self.decoder, memory.keys, strict=True)):
             every_h, *last = layer.lstm(x, steps, state[2 * height : 2 * height + 2])
             attended, weights = functions.attention(every_h, keys, memory.values, counts, memory.lengths)
-            mixed = noise.on_tokens(layer.mix(attended, tanh=True), inputs)
+            mixed = dropout.on_tokens(layer.mix(attended, tanh=True), inputs)
             x, steps = mixed + x if height and mixed.shape == x.shape else mixed, inputs.numbered()
             new_state += last
         return x, new_state, weights

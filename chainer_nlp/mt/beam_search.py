@@ -10,7 +10,7 @@ import numpy as np
 
 from chainer_nlp.kernels import lookup
 from chainer_nlp.kernels.backend import to_host
-from chainer_nlp.kernels.top_words import top_words
+from chainer_nlp.kernels.extensions import Beams, best_extensions
 from chainer_nlp.text.sequences import Sequences, starts_from
 from chainer_nlp.text.vocabulary import END, START
 
@@ -22,48 +22,61 @@ class Hypothesis(NamedTuple):
     attended: list[int]  # for each word, the source position with the most attention
 
 
+class _Step(NamedTuple):
+    """The hypotheses that a step left alive. Each has a parent among those of the step before."""
+
+    parents: list[int]
+    words: list[int]
+    attended: list[int]
+
+
+class _Ending(NamedTuple):
+    score: float
+    log_prob: float
+    length: int
+    row: int  # among the hypotheses of that length
+
+
 def beam_search(
     network: Any, sources: Sequences, limits: np.ndarray, width: int, length_penalty: float, keep: int = 1
 ) -> list[list[Hypothesis]]:
     """Each source's `keep` best hypotheses, best first. One that reaches `limits[s]` words is made to end."""
     memory, state = network.encode(sources)
     count = len(sources)
+    room = np.full(count, width)
+    steps: list[_Step] = []
+    endings: list[list[_Ending]] = [[] for _ in range(count)]
     # A row for each live hypothesis, grouped by source.
-    owners, log_probs = np.arange(count), np.zeros(count)
-    paths, room = np.full((count, 1, 2), START), np.full(count, width)  # each step's word and attended position
-    ended: list[list[Hypothesis]] = [[] for _ in range(count)]
-    floors = np.full(count, -np.inf)  # the score that a source's later hypotheses must beat
+    owners = np.arange(count)
+    last_words = np.full(count, START)
+    log_probs = np.zeros(count)
     while len(owners):
-        length = paths.shape[1] - 1
-        logits, state, weights = network.step(memory, state, paths[:, -1, 0], np.bincount(owners, minlength=count))
-        words, gains, log_z = top_words(logits, min(width, logits.shape[1] - 1), START)
-        if (full := limits[owners] <= length).any():
-            words[full], gains[full] = END, -np.inf
-            gains[full, 0] = (to_host(logits[:, END]) - log_z)[full]
+        length = len(steps)
+        counts = np.bincount(owners, minlength=count)
+        logits, state, weights = network.step(memory, state, last_words, counts)
+        beams = Beams(log_probs, starts_from(counts), room, must_end=limits <= length)
+        parents, words, totals = best_extensions(logits, beams, START, END)
 
-        parents, totals = np.arange(len(owners)).repeat(words.shape[1]), (log_probs[:, None] + gains).ravel()
-        order = np.lexsort((-totals, owners[parents]))
-        whose = owners[parents[order]]
-        ranks = np.arange(len(order)) - starts_from(np.bincount(whose, minlength=count))[whose]
-        order = order[(ranks < room[whose]) & (totals[order] > -np.inf)]
-        parents, words, totals = parents[order], words.ravel()[order], totals[order]
+        ends = words == END
+        ended = parents[ends]
+        for source, row, total in zip(owners[ended].tolist(), ended.tolist(), totals[ends].tolist(), strict=True):
+            endings[source].append(_Ending(total / (length + 1) ** length_penalty, total, length, row))
+        room -= np.bincount(owners[ended], minlength=count)
 
-        ending = words == END
-        room -= np.bincount(owners[parents[ending]], minlength=count)
-        contending = ending & (totals / (length + 1) ** length_penalty > floors[owners[parents]])
-        for parent, total in zip(parents[contending].tolist(), totals[contending].tolist(), strict=True):
-            source, score = owners[parent], total / (length + 1) ** length_penalty
-            if score > floors[source]:
-                found = ended[source]
-                found.append(Hypothesis(score, total, *paths[parent, 1:].T.tolist()))
-                found.sort(key=lambda hypothesis: -hypothesis.score)
-                del found[keep:]
-                floors[source] = found[-1].score if len(found) == keep else -np.inf
+        parents, last_words, log_probs = parents[~ends], words[~ends], totals[~ends]
+        has_attention = weights is not None and weights.size
+        attended = to_host(weights.argmax(axis=1))[parents] if has_attention else np.zeros_like(parents)
+        steps.append(_Step(parents.tolist(), last_words.tolist(), attended.tolist()))
+        owners = owners[parents]
+        state = [lookup.take(part.array, parents) for part in state]
+    ranked = (sorted(found, key=lambda ending: -ending.score)[:keep] for found in endings)
+    return [[_traced_back(ending, steps) for ending in found] for found in ranked]
 
-        attended = (
-            np.zeros(len(owners), int) if weights is None or not weights.size else to_host(weights.argmax(axis=1))
-        )
-        parents, words, log_probs = parents[~ending], words[~ending], totals[~ending]
-        paths = np.concatenate([paths[parents], np.stack([words, attended[parents]], axis=1)[:, None]], axis=1)
-        owners, state = owners[parents], [lookup.take(part.array, parents) for part in state]
-    return ended
+
+def _traced_back(ending: _Ending, steps: list[_Step]) -> Hypothesis:
+    row, words, attended = ending.row, [], []
+    for step in reversed(steps[: ending.length]):
+        words.append(step.words[row])
+        attended.append(step.attended[row])
+        row = step.parents[row]
+    return Hypothesis(ending.score, ending.log_prob, words[::-1], attended[::-1])

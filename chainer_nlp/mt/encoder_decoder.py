@@ -16,6 +16,7 @@ from chainer_nlp.errors import InputError
 from chainer_nlp.kernels import greedy
 from chainer_nlp.kernels.backend import Array
 from chainer_nlp.links import Embedding, Linear
+from chainer_nlp.links.derived import Derived
 from chainer_nlp.links.weights import flattened, set_weights
 from chainer_nlp.text.sequences import IdLists, Sequences, check_ids, paired, starts_from
 from chainer_nlp.text.vocabulary import END, START
@@ -35,6 +36,7 @@ class EncoderDecoder(chainer.Chain):
     ) -> None:
         super().__init__()
         rng = np.random.default_rng(seed)
+        self._decoder = Derived[Decoder]()
         with self.init_scope():
             self.w_xi = Embedding(source_vocab, source_embed, rng)
             self.w_ip = Linear(source_embed, 4 * hidden, rng)
@@ -62,7 +64,7 @@ class EncoderDecoder(chainer.Chain):
         """The summed loss, and each target word's."""
         sources, targets = paired(sources, targets)
         y, steps = self.w_yq(targets)
-        q = functions.recurrence(y, steps, self.w_qq.W, self.w_qq.b, self._bridged(sources)).every_h
+        q = self.w_qq.recur(y, steps, self._bridged(sources)).every_h
         return functions.softmax_loss(self.w_qj(q, tanh=True), self.w_jy.W, self.w_jy.b, targets.followed_by(END).ids)
 
     def encode(self, sources: Sequences) -> tuple[None, list[chainer.Variable]]:
@@ -75,25 +77,28 @@ class EncoderDecoder(chainer.Chain):
         """For beam search: read one word for each hypothesis. The first is <s>, which this model skips."""
         if words[0] != START:
             y, steps = self.w_yq(Sequences.singles(words))
-            state = list(functions.recurrence(y, steps, self.w_qq.W, self.w_qq.b, state)[1:])
+            state = list(self.w_qq.recur(y, steps, state)[1:])
         return self.w_jy(self.w_qj(state[1], tanh=True)).array, state, None
 
     def _bridged(self, sources: Sequences) -> list[chainer.Variable]:
         """The decoder's first c and q."""
         x, steps = self.w_xi(sources.reversed())
-        _, *encoded = functions.recurrence(self.w_ip(x, tanh_first=True), steps, self.w_pp.W, self.w_pp.b)
+        _, *encoded = self.w_pp.recur(self.w_ip(x, tanh_first=True), steps)
         no_input = self.xp.zeros((1, len(self.w_pq.b)), x.dtype)
         one_step = Sequences.singles(np.zeros(len(sources), np.int64))
-        return list(functions.recurrence(no_input, one_step, self.w_pq.W, self.w_pq.b, encoded)[1:])
+        return list(self.w_pq.recur(no_input, one_step, encoded)[1:])
 
     def greedy(self, sources: IdLists, limit: int = 100) -> list[list[int]]:
         """Each source's translation, without the end symbol and at most `limit` words long."""
-        vectors, rows = self.w_xi(Sequences.of(sources))
-        return Decoder(self, vectors).greedy(rows, np.full(len(rows), limit)).tolist()
+        sources = Sequences.of(sources)
+        return self.greedy_search(sources, np.full(len(sources), limit)).tolist()
 
-    def decoder(self) -> "Decoder":
-        """For translating many small inputs, until the weights change."""
-        return Decoder(self, self.w_xi.W)
+    def greedy_search(self, sources: Sequences, limits: np.ndarray) -> Sequences:
+        """The same, with a limit for each source."""
+        if decoder := self._decoder.get(lambda: Decoder(self, self.w_xi.W)):
+            return decoder.greedy(sources, limits)
+        vectors, rows = self.w_xi(sources)  # for a single use, only these words are worth preparing
+        return Decoder(self, vectors).greedy(rows, limits)
 
 
 class Decoder:

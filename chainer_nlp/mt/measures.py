@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from chainer_nlp.text.spelling import as_meant
 from chainer_nlp.text.tokenizers import choose_tokenizer
 
 
@@ -13,10 +14,14 @@ def bleu_tokenizer(references: Sequence[str]) -> str:
 def bleu(outputs: list[str], references: Sequence[str], tokenize: str) -> float:
     import sacrebleu
 
-    return sacrebleu.BLEU(tokenize=tokenize, force=True).corpus_score(outputs, [list(references)]).score
+    return (
+        sacrebleu.BLEU(tokenize=tokenize, force=True)
+        .corpus_score(as_meant(outputs), [as_meant(list(references))])
+        .score
+    )
 
 
 def chrf(outputs: list[str], references: Sequence[str]) -> float:
     import sacrebleu
 
-    return sacrebleu.CHRF().corpus_score(outputs, [list(references)]).score
+    return sacrebleu.CHRF().corpus_score(as_meant(outputs), [as_meant(list(references))]).score

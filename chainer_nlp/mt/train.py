@@ -8,12 +8,15 @@ import chainer
 import numpy as np
 
 from chainer_nlp.errors import InputError
-from chainer_nlp.functions import Noise
+from chainer_nlp.functions import DropoutState
 from chainer_nlp.mt.measures import bleu, bleu_tokenizer
 from chainer_nlp.mt.translator import Translator
 from chainer_nlp.store.model_file import PathLike
+from chainer_nlp.text import held_out
+from chainer_nlp.text.arguments import two_lists
 from chainer_nlp.text.batches import shuffled_batches
-from chainer_nlp.text.pairs import Pairs, hold_out
+from chainer_nlp.text.pairs import Pairs
+from chainer_nlp.text.spelling import each_as_meant
 from chainer_nlp.text.tokenizers import Subwords, choose_tokenizer, tokenizer_for
 from chainer_nlp.text.vocabulary import Vocabulary
 from chainer_nlp.training.loop import fit
@@ -24,9 +27,9 @@ log = logging.getLogger(__name__)
 
 ARCHITECTURES: dict[str, dict[str, Any]] = {
     "attention": {
-        "tokenizer": "auto",
-        "vocab": 16_000,
-        "embed": 256,
+        "tokenizer": ("auto", "auto"),
+        "vocab": (16_000, 16_000),
+        "embed": (256, 256),
         "hidden": 256,
         "layers": 2,
         "tie": True,
@@ -42,9 +45,9 @@ ARCHITECTURES: dict[str, dict[str, Any]] = {
         "batch_size": 128,
     },
     "encdec": {
-        "tokenizer": "auto",
-        "vocab": 2000,
-        "embed": 100,
+        "tokenizer": ("auto", "auto"),
+        "vocab": (2000, 2000),
+        "embed": (100, 100),
         "hidden": 100,
         "epochs": 30,
         "optimizer": "sgd",
@@ -52,6 +55,7 @@ ARCHITECTURES: dict[str, dict[str, Any]] = {
     },
 }
 MAX_TRAINING_TOKENS = 250  # on either side of a pair
+_HELD_OUT = held_out.Amount(share=0.05, fewest=20, most=500)
 _PAIRS_TO_SEE = 800_000  # sets the number of epochs
 
 
@@ -73,10 +77,12 @@ def train_translator(
     `on_epoch(translator, figures)` is called as each epoch ends.
     """
     run = Run("mt", ARCHITECTURES, settings, path, resume, force, device)
-    task = TranslationTask(_complete_pairs(sources, targets), dev and _complete_pairs(*dev), run)
-    warnings, task.model.warnings = task.model.warnings, set()  # of no use about a half-trained model
+    dev_pairs = None if dev is None else _complete_pairs(*two_lists(dev, "dev", "(sources, targets)"))
+    task = TranslationTask(_complete_pairs(sources, targets), dev_pairs, run)
+    task.model.warns_of_limit = False  # of no use about a half-trained model
     fit(task, run, on_epoch)
-    task.model.warnings = warnings
+    task.model.warns_of_limit = True
+    task.model.source.unknown_check.start_afresh()
     return task.model
 
 
@@ -87,11 +93,28 @@ def _complete_pairs(sources: Iterable[Any], targets: Iterable[Any]) -> Pairs:
     return pairs.take(kept)
 
 
+def _hold_out(pairs: Pairs, run: Run) -> tuple[Pairs, Pairs | None]:
+    split = None
+    if run.settings.patience != 0:
+        split = held_out.unrepeated(pairs, _HELD_OUT, run.settings.seed)
+        if split is None and not run.is_of_format_1:  # such a run began on all the pairs
+            split = held_out.with_their_copies(pairs, _HELD_OUT, run.settings.seed)
+        log.info(
+            f"Held out {len(split.dev)} pairs as dev data."
+            if split
+            else "Too few different pairs to hold out dev data."
+        )
+    if split is None:
+        run.go_without_dev()
+        return pairs, None
+    return pairs.take(split.train), Pairs(*(side.compacted() for side in pairs.take(split.dev)))
+
+
 def _vocabulary_for(side: str, lines: Sequence[str], size: int, tokenizer: str, drop_rare: bool) -> Vocabulary:
     name = choose_tokenizer(lines) if tokenizer == "auto" else tokenizer
     if name == "subword":
-        subwords = Subwords.learn(lines, size)
-        vocabulary = Vocabulary(subwords.pieces, subwords)
+        subwords = Subwords.learn(list(each_as_meant(lines)), size)
+        vocabulary = Vocabulary(subwords.pieces, subwords, unknown_share=0)  # it has every character
     else:
         vocabulary = Vocabulary.build(lines, size, tokenizer_for(name), drop_rare)
     how = ", chosen from the text" if tokenizer == "auto" else ""
@@ -102,9 +125,8 @@ def _vocabulary_for(side: str, lines: Sequence[str], size: int, tokenizer: str, 
 class TranslationTask(Task):
     def __init__(self, pairs: Pairs, dev: Pairs | None, run: Run) -> None:
         run.use_data(*pairs, *(dev or ()))
-        if dev is None and run.settings.patience != 0:
-            pairs, dev = hold_out(pairs, run.settings.seed)
-            log.info(f"Held out {len(dev[0])} pairs as dev data." if dev else "Too few pairs to hold out dev data.")
+        if dev is None:
+            pairs, dev = _hold_out(pairs, run)
         settings = run.settings_for(len(pairs[0]), _PAIRS_TO_SEE)
         if (model := run.resumed_model(Translator)) is None:
             # With attention, the rarest words are better spent on teaching the model to use <unk>.
@@ -113,8 +135,7 @@ class TranslationTask(Task):
             model = Translator(source, target, settings)
         super().__init__(model)
         _, self.sources, self.targets = self._within_limit(pairs, "pairs")
-        # A copy, since held-out lines would keep the whole corpus's text alive.
-        self.dev = dev and self._within_limit(Pairs.of(*map(list, dev)), "dev pairs")
+        self.dev = dev and self._within_limit(dev, "dev pairs")
         model.length_ratio = max(1, len(self.targets.ids) / max(1, len(self.sources.ids)))
         log.info("Training on %d pairs.", len(self.sources))
 
@@ -132,10 +153,10 @@ class TranslationTask(Task):
     def batches(self, rng: np.random.Generator) -> list[np.ndarray]:
         return shuffled_batches(self.sources.lengths, self.model.settings.batch_size, rng)
 
-    def loss(self, batch: np.ndarray, noise: Noise) -> chainer.Variable:
+    def loss(self, batch: np.ndarray, dropout: DropoutState) -> chainer.Variable:
         settings = self.model.settings
-        extras = (noise, settings.label_smoothing) if settings.arch == "attention" else ()
-        return self.model.network(self.sources.take(batch), self.targets.take(batch), *extras)
+        extras = (dropout, settings.label_smoothing) if settings.arch == "attention" else ()
+        return self.model.private_network(self.sources.take(batch), self.targets.take(batch), *extras)
 
     def words(self, batch: np.ndarray) -> int:
         return int(self.targets.lengths[batch].sum()) + len(batch)

@@ -4,11 +4,10 @@ import dataclasses
 import functools
 import logging
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, Self
 
-import chainer
 import numpy as np
 
 from chainer_nlp.errors import InputError
@@ -16,15 +15,16 @@ from chainer_nlp.kernels.backend import to_host
 from chainer_nlp.links.weights import weights_of
 from chainer_nlp.mt.attention import AttentionModel
 from chainer_nlp.mt.beam_search import Hypothesis, beam_search
-from chainer_nlp.mt.encoder_decoder import Decoder, EncoderDecoder
+from chainer_nlp.mt.encoder_decoder import EncoderDecoder
 from chainer_nlp.mt.measures import bleu, bleu_tokenizer, chrf
 from chainer_nlp.store.model_file import PathLike, StoredModel, require, write_model
-from chainer_nlp.text.batches import runs_of_tokens
-from chainer_nlp.text.lines import each_line
+from chainer_nlp.text.arguments import as_line
+from chainer_nlp.text.batches import runs_of_tokens, sorted_batches
+from chainer_nlp.text.lines import Lines, check_lengths, each_line
 from chainer_nlp.text.pairs import Pairs
 from chainer_nlp.text.sequences import Sequences
 from chainer_nlp.text.tokenizers import tokenizer_for
-from chainer_nlp.text.vocabulary import END, SYMBOLS, UNKNOWN, Vocabulary
+from chainer_nlp.text.vocabulary import END, UNKNOWN, Vocabulary
 from chainer_nlp.training.model import NeuralModel, Weights
 from chainer_nlp.training.settings import Settings
 
@@ -34,7 +34,22 @@ MAX_BEAM = 10_000
 MAX_TOKENS = 5000  # in a sentence
 _SHORTEST_LIMIT = 100  # on an output, as in the article; a long source may have three times its expected length
 _HYPOTHESES_AT_ONCE = 640
+_TOKENS_AT_ONCE = 16_384  # of the sources in a batch
+_SCORED_AT_ONCE = 4096
 _SIDES = "source", "target"
+
+
+def _lines_of(sentences: Iterable[Any]) -> Sequence[str]:
+    return sentences if isinstance(sentences, Lines) else list(each_line(sentences))
+
+
+def _check_search(n: int, width: int, length_penalty: float, batch_size: int | None) -> None:
+    if not 1 <= n <= width <= MAX_BEAM:
+        raise InputError(f"need 1 <= n-best <= beam <= {MAX_BEAM:,}, not n-best {n} and beam {width}")
+    if not 0 <= length_penalty <= 10:
+        raise InputError(f"the length penalty must be from 0 to 10, not {length_penalty}")
+    if batch_size is not None and batch_size < 1:
+        raise InputError(f"the batch size must be at least 1, not {batch_size}")
 
 
 class Translator(NeuralModel):
@@ -47,11 +62,7 @@ class Translator(NeuralModel):
             self.build(functools.partial(EncoderDecoder, *vocab, *s.embed, s.hidden), s, weights)
         else:
             self.build(functools.partial(AttentionModel, vocab, s.embed, s.hidden, s.layers, s.tie), s, weights)
-        self.warnings = {"unknown", "limit"}  # each is given at most once
-
-    def weights_changed(self) -> None:
-        super().weights_changed()
-        self._decoder: Decoder | None = None
+        self.warns_of_limit = True  # until it has done so once
 
     def translate(
         self,
@@ -66,13 +77,16 @@ class Translator(NeuralModel):
         `beam` is 5 unless given, or 1 (greedy) for the article's model. To `replace_unknown` is to copy, in place of
         each `<unk>`, the source word with the most attention.
         """
+        lines = _lines_of(sentences)
+        if length_penalty != 1 and (beam == 1 or (beam is None and self.settings.arch == "encdec")):
+            log.warning("The length penalty has no effect on greedy search; choose a beam of 2 or more.")
         if self.settings.arch == "encdec" and beam in (None, 1):
-            self._decoder = self._decoder or self.network.decoder()
-            sources, limits = self._sources_and_limits(list(each_line(sentences)))
-            outputs = self._decoder.greedy(sources, limits)
+            _check_search(1, 1, length_penalty, batch_size)
+            sources, limits = self._sources_and_limits(lines)
+            outputs = self.decoding(lambda network: network.greedy_search(sources, limits))
             self._check_limits(outputs.lengths, limits)
             return self.target.decode_all(outputs)
-        return [found[0][0] for found in self.nbest(sentences, 1, beam, length_penalty, replace_unknown, batch_size)]
+        return [found[0][0] for found in self.nbest(lines, 1, beam, length_penalty, replace_unknown, batch_size)]
 
     def nbest(
         self,
@@ -87,7 +101,7 @@ class Translator(NeuralModel):
 
         A score is the natural-log probability over `(tokens + 1) ** length_penalty`.
         """
-        lines = list(each_line(sentences))
+        lines = _lines_of(sentences)
         return [
             [(self._text(hypothesis, line if replace_unknown else None), hypothesis.score) for hypothesis in found]
             for line, found in zip(lines, self._search(lines, n, beam, length_penalty, batch_size), strict=True)
@@ -95,31 +109,36 @@ class Translator(NeuralModel):
 
     def score(self, sources: Iterable[Any], targets: Iterable[Any]) -> list[float]:
         """The natural-log probability of each target, with its end symbol, given its source."""
-        pairs, scores = Pairs.of(sources, targets), []
-        left, right = self.source.encode(pairs.sources), self.target.encode(pairs.targets)
-        for side in left, right:
-            side.check_lengths(MAX_TOKENS)
-        with chainer.no_backprop_mode(), self._packed:
-            for run in runs_of_tokens(left.lengths + right.lengths, 4096):
-                losses = self.network.losses(left.take(run), right.take(run))[1]
-                scores += right.take(run).followed_by(END).sums(-to_host(losses)).tolist()
-        return scores
+        pairs = Pairs.of(sources, targets)
+        left, right = self.source.encode(pairs.sources, is_input=True), self.target.encode(pairs.targets, is_input=True)
+        check_lengths(left, pairs.sources, MAX_TOKENS)
+        check_lengths(right, pairs.targets, MAX_TOKENS)
+
+        def scores(network: Any) -> list[float]:
+            found = []
+            for run in runs_of_tokens(left.lengths + right.lengths, _SCORED_AT_ONCE):
+                losses = network.losses(left.take(run), right.take(run))[1]
+                found += right.take(run).followed_by(END).sums(-to_host(losses)).tolist()
+            return found
+
+        return self.decoding(scores)
 
     def evaluate(self, sources: Iterable[Any], references: Iterable[Any], **options: Any) -> dict[str, Any]:
         """sacreBLEU's corpus `bleu` and `chrf`, each from 0 to 100. The `options` are those of `translate`."""
         (pairs := Pairs.of(sources, references)).complete()
-        sources, references = pairs
+        sources, references = pairs.without_blank_end()
         outputs, tokenize = self.translate(sources, **options), bleu_tokenizer(references)
         scores = {"bleu": bleu(outputs, references, tokenize), "chrf": chrf(outputs, references)}
         return {**scores, "tokenize": tokenize, "sentences": len(outputs)}
 
-    def attention(self, sentence: str, beam: int | None = None) -> tuple[list[str], list[str], np.ndarray]:
+    def attention(self, sentence: Any, beam: int | None = None) -> tuple[list[str], list[str], np.ndarray]:
         """The source's tokens, its translation's (`</s>` last), and the top layer's (target, source) weights."""
+        sentence = as_line(sentence, "sentence")
         if self.settings.arch == "encdec" or not sentence.strip():
             raise InputError("attention needs a sentence, and a model trained with --arch attention")
         ((best,),) = self._search([sentence], 1, beam, 1, None)
-        with chainer.no_backprop_mode():
-            weights = self.network.alignments(self.source.encode([sentence]), Sequences.of([best.words]))
+        source, target = self.source.encode([sentence]), Sequences.of([best.words])
+        weights = self.decoding(lambda network: network.alignments(source, target))
         return self.source.split(sentence), self.target.tokens([*best.words, END]), to_host(weights)
 
     def draw_attention(self, sentence: str, path: PathLike, beam: int | None = None) -> str:
@@ -131,47 +150,36 @@ class Translator(NeuralModel):
         return self.target.tokenizer.join(target[:-1])
 
     def _search(
-        self, lines: list[str], n: int, beam: int | None, length_penalty: float, batch_size: int | None
+        self, lines: Sequence[str], n: int, beam: int | None, length_penalty: float, batch_size: int | None
     ) -> list[list[Hypothesis]]:
         width = max(5, n) if beam is None else beam
-        if not 1 <= n <= width <= MAX_BEAM:
-            raise InputError(f"need 1 <= n-best <= beam <= {MAX_BEAM:,}, not n-best {n} and beam {width}")
-        if not 0 <= length_penalty <= 10:
-            raise InputError(f"the length penalty must be from 0 to 10, not {length_penalty}")
-        if batch_size is not None and batch_size < 1:
-            raise InputError(f"the batch size must be at least 1, not {batch_size}")
-        size = batch_size or math.ceil(_HYPOTHESES_AT_ONCE / width)
+        _check_search(n, width, length_penalty, batch_size)
         sources, limits = self._sources_and_limits(lines)
-        order, results = np.argsort(sources.lengths, kind="stable"), [list[Hypothesis]()] * len(lines)
-        for first in range(0, len(lines), size):  # of like lengths, so that they end together
-            batch = order[first : first + size]
-            with chainer.no_backprop_mode(), self._packed:
-                found = beam_search(self.network, sources.take(batch), limits[batch], width, length_penalty, n)
-            if not all(found):
-                raise InputError("the model's scores are not finite; its weights are too large")
-            self._check_limits(np.array([len(hypotheses[0].words) for hypotheses in found]), limits[batch])
-            for number, hypotheses in zip(batch.tolist(), found, strict=True):
-                results[number] = hypotheses
+        batches = sorted_batches(sources.lengths, batch_size or math.ceil(_HYPOTHESES_AT_ONCE / width), _TOKENS_AT_ONCE)
+
+        def search(network: Any) -> list[list[Hypothesis]]:
+            results = [list[Hypothesis]()] * len(lines)
+            for batch in batches:
+                found = beam_search(network, sources.take(batch), limits[batch], width, length_penalty, n)
+                for number, hypotheses in zip(batch.tolist(), found, strict=True):
+                    results[number] = hypotheses
+            return results
+
+        if not all(results := self.decoding(search)):
+            raise InputError("the model's scores are not finite; its weights are too large")
+        self._check_limits(np.array([len(hypotheses[0].words) for hypotheses in results]), limits)
         return results
 
-    def _sources_and_limits(self, lines: list[str]) -> tuple[Sequences, np.ndarray]:
-        sources = self.source.encode(lines)
-        sources.check_lengths(MAX_TOKENS)
-        if 2 * np.count_nonzero(sources.ids) < len(sources.ids):  # id 0 is the unknown word
-            example = self.source.decode(range(len(SYMBOLS), min(len(self.source), 11)))
-            cause = f"it may be tokenised otherwise than the training text, whose commonest tokens are: {example}"
-            self._warn("unknown", f"Most of this input is unknown to the model; {cause}")
+    def _sources_and_limits(self, lines: Sequence[str]) -> tuple[Sequences, np.ndarray]:
+        sources = self.source.encode(lines, is_input=True)
+        check_lengths(sources, lines, MAX_TOKENS)
         limits = np.minimum(np.maximum(3 * self.length_ratio * sources.lengths, _SHORTEST_LIMIT), 3 * MAX_TOKENS)
         return sources, limits.astype(np.int64) * (sources.lengths > 0)
 
     def _check_limits(self, lengths: np.ndarray, limits: np.ndarray) -> None:
-        if ((lengths == limits) & (limits > 0)).any():
-            self._warn("limit", "A translation did not end by itself, and was stopped at the length limit.")
-
-    def _warn(self, kind: str, message: str) -> None:
-        if kind in self.warnings:
-            self.warnings.remove(kind)
-            log.warning(message)
+        if self.warns_of_limit and ((lengths == limits) & (limits > 0)).any():
+            self.warns_of_limit = False
+            log.warning("A translation did not end by itself, and was stopped at the length limit.")
 
     def _text(self, hypothesis: Hypothesis, source: str | None) -> str:
         tokens = self.target.tokens(hypothesis.words)
@@ -191,9 +199,9 @@ class Translator(NeuralModel):
             "history": self.history,
             "length_ratio": self.length_ratio,
         }
-        arrays = weights_of(self.network)
+        arrays = weights_of(self.private_network)
         for side, vocabulary in zip(_SIDES, (self.source, self.target), strict=True):
-            header[side] = {"words": vocabulary.words, "tokenizer": vocabulary.tokenizer.name}
+            header[side] = {**vocabulary.header(), "tokenizer": vocabulary.tokenizer.name}
             arrays[f"{side} tokenizer"] = np.frombuffer(vocabulary.tokenizer.model, np.uint8)
         return StoredModel("mt", header, arrays)
 
@@ -201,8 +209,8 @@ class Translator(NeuralModel):
     def from_stored(cls, stored: StoredModel) -> Self:
         header, arrays = stored.header, stored.arrays
         source, target = (
-            Vocabulary(
-                header[side]["words"], tokenizer_for(header[side]["tokenizer"], arrays[f"{side} tokenizer"].tobytes())
+            Vocabulary.from_header(
+                header[side], tokenizer_for(header[side]["tokenizer"], arrays[f"{side} tokenizer"].tobytes())
             )
             for side in _SIDES
         )

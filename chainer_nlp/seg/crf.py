@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from chainer_nlp.crf.items import Items
-from chainer_nlp.crf.observations import Cells
-from chainer_nlp.crf.template_tagger import TemplateTagger
-from chainer_nlp.crf.templates import Template, label_templates, named_template
+from chainer_nlp.crf.sparse.items import Items
+from chainer_nlp.crf.sparse.observations import Cells
+from chainer_nlp.crf.sparse.tagger import SparseTagger
+from chainer_nlp.crf.sparse.templates import Template, label_templates, named_template
 from chainer_nlp.seg.characters import Characters
+from chainer_nlp.seg.tagger import CharacterTagger
 
 _COLUMNS = "character", "class"
 # Column, length and first rows. A label is about the gap between rows -1 and 0.
@@ -29,8 +30,10 @@ def cells_for(text: Characters, items: Items, learn: bool = False) -> Cells:
     return Cells.of_single_items(numbers[text.ids], text.starts)
 
 
-class CharacterCRF(TemplateTagger):
-    task, kind = "seg", "crf"
+class CharacterCRF(CharacterTagger, SparseTagger):
+    kind = "crf"
 
     def cells(self, table: Characters) -> Cells:
+        if self.unknown_check.is_on:
+            self.check_words(table.letters(), self.items.knows(table.alphabet))
         return cells_for(table, self.items)

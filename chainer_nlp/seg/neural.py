@@ -6,24 +6,25 @@ import chainer
 import numpy as np
 
 from chainer_nlp import functions
-from chainer_nlp.crf.bilstm import Tokens
 from chainer_nlp.crf.labels import Labels, numbered
-from chainer_nlp.crf.neural_tagger import NeuralTagger
-from chainer_nlp.functions import Noise
+from chainer_nlp.crf.neural.network import Tokens
+from chainer_nlp.crf.neural.tagger import NeuralTagger
+from chainer_nlp.functions import DropoutState
 from chainer_nlp.links import Embedding, Linear
 from chainer_nlp.seg.characters import BEGINS, Characters
+from chainer_nlp.seg.tagger import CharacterTagger
 from chainer_nlp.text.sequences import Sequences
 from chainer_nlp.text.vocabulary import END, START
 from chainer_nlp.training.settings import Settings
 
 
-class CharacterBiLSTM(NeuralTagger):
+class CharacterBiLSTM(CharacterTagger, NeuralTagger):
     """It reads each character, its class, and the pair of characters round the gap before it."""
 
-    task, kind, spells = "seg", "bilstm", False
+    kind, spells = "bilstm", False
 
     @classmethod
-    def columns_of(cls, table: Characters, layout: Any) -> list[Labels]:
+    def columns_of(cls, table: Characters, layout: Any, knows: Any = None) -> list[Labels]:
         size, before = len(table.alphabet), np.roll(table.ids, 1).astype(np.int64)
         before[table.starts[table.starts < len(table)]] = size
         pairs, ids = np.unique(before * size + table.ids, return_inverse=True)
@@ -45,7 +46,9 @@ class WindowNetwork(chainer.Chain):
             self.w_xh = Embedding(2 * context * vocab, hidden, rng, deviation=0.1)
             self.w_hy = Linear(hidden, 1, rng)
 
-    def forward(self, tokens: Tokens, labels: np.ndarray, noise: Noise, rarity: Any = None) -> chainer.Variable:
+    def forward(
+        self, tokens: Tokens, labels: np.ndarray, dropout: DropoutState, rarity: Any = None
+    ) -> chainer.Variable:
         targets = np.where(labels[tokens.sentences.ids] == BEGINS, 1, -1).astype(np.float32)[:, None]
         errors = (self.gap_scores(tokens) - self.xp.asarray(targets)) * self._is_gap(tokens.sentences)
         return chainer.functions.sum(errors * errors)
@@ -67,17 +70,17 @@ class WindowNetwork(chainer.Chain):
         summed = functions.take_rows(vectors, rows.ids.reshape(window.shape).T)
         return self.w_hy(summed, tanh=True, tanh_first=True)
 
-    def scores(self, tokens: Tokens, noise: Noise) -> chainer.Variable:
+    def scores(self, tokens: Tokens, dropout: DropoutState) -> chainer.Variable:
         """As a tagger's, for beginning a word and for continuing one. A tie goes to the first."""
         gaps = self.gap_scores(tokens) * self._is_gap(tokens.sentences)
         return chainer.functions.concat([gaps, -gaps])
 
 
-class WindowTagger(NeuralTagger):
-    task, kind, spells = "seg", "ffnn", False
+class WindowTagger(CharacterTagger, NeuralTagger):
+    kind, spells = "ffnn", False
 
     @classmethod
-    def columns_of(cls, table: Characters, layout: Any) -> list[Labels]:
+    def columns_of(cls, table: Characters, layout: Any, knows: Any = None) -> list[Labels]:
         return [table.letters()]
 
     def new_network(self, s: Settings, seed: Any) -> WindowNetwork:

@@ -9,16 +9,13 @@ import numpy as np
 from chainer_nlp.crf.labels import Labels
 from chainer_nlp.crf.measures import compare
 from chainer_nlp.errors import InputError
-from chainer_nlp.seg.characters import BEGINS, LABELS, Characters, with_spaces
+from chainer_nlp.seg.characters import BEGINS, LABELS, Characters, spaced_alike, with_spaces
+from chainer_nlp.seg.corpus import segmented
 from chainer_nlp.store.model_file import PathLike, StoredModel, require
-from chainer_nlp.text.lines import nonblank_lines
+from chainer_nlp.text.arguments import describe, listed
+from chainer_nlp.text.spelling import respelt
 
 _TAGGERS = {"crf": "crf:CharacterCRF", "bilstm": "neural:CharacterBiLSTM", "ffnn": "neural:WindowTagger"}
-
-
-def segmented(sentences: Iterable[Any], role: str) -> Characters:
-    """From strings in which any white space separates words, or lists of words."""
-    return Characters.of([" ".join(line.split()) for line in nonblank_lines(sentences, role)])
 
 
 class Segmenter:
@@ -32,6 +29,10 @@ class Segmenter:
         """Of a neural segmenter, as is `history`."""
         return self.tagger.network
 
+    @network.setter
+    def network(self, network: Any) -> None:
+        self.tagger.network = network
+
     @property
     def history(self) -> list[dict[str, float]]:
         return self.tagger.history
@@ -42,18 +43,21 @@ class Segmenter:
 
     def add_spaces(self, texts: Iterable[str]) -> list[str]:
         """Each text, with a space at each boundary that has none."""
-        if isinstance(texts, str):
-            raise InputError("expected a list of texts, not one string")
-        lines = list(texts)
+        lines = listed(texts, "texts", "a list of texts")
         for number, line in enumerate(lines):
             if not isinstance(line, str):
-                raise InputError(f"text {number}: expected a string, not a {type(line).__name__}")
-        text = Characters.of(lines)
-        return with_spaces(lines, (self._labels(text, keep_spaces=True) == BEGINS) & ~text.spaced)
+                raise InputError(f"text {number}: expected a string, not {describe(line)}")
+        read = respelt(lines, self.tagger.form)
+        text = Characters.of(read)
+        spaced = with_spaces(read, (self._labels(text, keep_spaces=True) == BEGINS) & ~text.spaced)
+        if read is lines:
+            return spaced
+        each = zip(lines, read, spaced, strict=True)
+        return [output if line == other else spaced_alike(line, other, output) for line, other, output in each]
 
     def evaluate(self, sentences: Iterable[Any]) -> dict[str, Any]:
         """Split segmented text anew. Percentages: `precision`, `recall` and `f1` of words, `accuracy` of characters."""
-        text = segmented(sentences, "sentences")
+        text = segmented(sentences, "sentences", self.tagger.form)
         figures = compare(text.truth(), Labels(LABELS, self._labels(text, keep_spaces=False)), text.starts)
         return {
             **{name: figures[name] for name in ("precision", "recall", "f1", "accuracy")},
@@ -61,7 +65,7 @@ class Segmenter:
         }
 
     def _labels(self, text: Characters, keep_spaces: bool) -> np.ndarray:
-        decoded = self.tagger.decode(text, fixed=text.certain(keep_spaces))
+        decoded = self.tagger.decode(text, fixed=text.certain(keep_spaces, self.tagger.whole_runs))
         return np.concatenate([np.empty(0, np.int32), *(done.best.labels[0] for done in decoded)])
 
     def to_device(self, device: str) -> Self:

@@ -2,16 +2,20 @@
 
 import logging
 from collections.abc import Iterable
+from operator import methodcaller
 from typing import Any
 
-from chainer_nlp.crf.fitting import fit_model
-from chainer_nlp.crf.items import Items
-from chainer_nlp.crf.logs import BriefLog
+from chainer_nlp.crf.labels import longest_sentence
 from chainer_nlp.crf.plan import BILSTM_CRF, Labelled, Plan
+from chainer_nlp.crf.sparse.items import Items
+from chainer_nlp.crf.states import Targets
+from chainer_nlp.crf.trainers.fit import Examples, fit
+from chainer_nlp.crf.trainers.logs import BriefLog
 from chainer_nlp.errors import InputError
 from chainer_nlp.seg.characters import LABELS
+from chainer_nlp.seg.corpus import segmented
 from chainer_nlp.seg.crf import CharacterCRF, cells_for, templates_for
-from chainer_nlp.seg.segmenter import Segmenter, segmented
+from chainer_nlp.seg.segmenter import Segmenter
 from chainer_nlp.store.model_file import PathLike
 from chainer_nlp.text.lines import name_of
 
@@ -39,7 +43,7 @@ def train_segmenter(
 ) -> Segmenter:
     """Train on strings of space-separated words, or on lists of words, and save to `path` if there is one.
 
-    `options` are `arch`; then for "crf", `order` and fields of `crf.options.Options`, and for "bilstm-crf" and
+    `options` are `arch`; then for "crf", `order` and fields of `crf.trainers.options.Options`, and for "bilstm-crf" and
     "ffnn", the keywords of `train_language_model`.
     """
     if options.get("arch") == "ffnn" and "embed" in options:
@@ -49,14 +53,15 @@ def train_segmenter(
     if (words := int(text.spaced.sum())) == len(text.starts) - 1:
         raise InputError(f"{name}: no line has a space; training needs text whose words are separated")
     log.info("Training on %d lines, with %d words and %d characters.", len(text.starts) - 1, words, len(text))
-    data, dev_data = Labelled(text, text.truth()), held_out and Labelled(held_out, held_out.truth())
+    data, dev_data = Labelled(text, text.truth()), None if held_out is None else Labelled(held_out, held_out.truth())
     if plan.run is not None:
         from chainer_nlp.seg.neural import CharacterBiLSTM, WindowTagger
 
         tagger_class = WindowTagger if plan.run.settings.arch == "ffnn" else CharacterBiLSTM
-        return Segmenter(plan.train_network(tagger_class, data, None, dev_data or None, None, _CHARACTERS_TO_SEE))
-    items = Items([], False)
-    model = fit_model(
-        templates_for(plan.order), cells_for(text, items, learn=True), data.labels, plan.options, BriefLog()
-    )
-    return Segmenter(plan.finish(CharacterCRF(LABELS, items, model), dev_data or None))
+        targets = Targets(LABELS, None, data.labels.ids)
+        prepare = methodcaller("follow", text)
+        return Segmenter(plan.train_network(tagger_class, data, targets, dev_data, None, _CHARACTERS_TO_SEE, prepare))
+    items = Items([])
+    examples = Examples(cells_for(text, items, learn=True), data.labels, longest_sentence(text))
+    model = fit(templates_for(plan.order), examples, plan.options, BriefLog())
+    return Segmenter(plan.finish(CharacterCRF(LABELS, items, model).follow(text), dev_data))

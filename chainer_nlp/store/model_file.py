@@ -15,8 +15,10 @@ import numpy as np
 from chainer_nlp.errors import InputError
 from chainer_nlp.store.atomic import check_writable, replacing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _HEADER = "chainer_nlp.json"
+_ZIP_MAGIC = b"PK\3\4"
+_FIRST_NAME_AT = 30  # in a zip file
 PathLike: TypeAlias = str | os.PathLike[str]
 
 
@@ -25,10 +27,12 @@ class StoredModel:
     task: str
     header: dict[str, Any]  # settings, vocabularies: anything that JSON can hold
     arrays: dict[str, np.ndarray] = field(default_factory=dict)
+    version: int = FORMAT_VERSION  # of the file that it came from
 
 
-def write_model(path: PathLike, model: StoredModel) -> None:
-    check_destination(path)
+def write_model(path: PathLike, model: StoredModel, over_anything: bool = False) -> None:
+    if not over_anything:
+        check_destination(path)
     with replacing(Path(path)) as stream, zipfile.ZipFile(stream, "w") as archive:
         header = {"version": FORMAT_VERSION, "task": model.task, "arrays": list(model.arrays), **model.header}
         archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header))  # undated: equal models, equal files
@@ -41,13 +45,16 @@ def read_model(path: PathLike, task: str | None = None) -> StoredModel:
     """Read a model, which must be of `task` if that is given. Every member's checksum is verified."""
     with open(path, "rb") as file, blaming(path):
         stream = file if file.seekable() else io.BytesIO(file.read())
+        if not _ZIP_MAGIC.startswith((beginning := stream.read(24))[: len(_ZIP_MAGIC)]):
+            raise ValueError(f"it begins {beginning!r}; ARPA and other programs' model files are not read")
         size, archive = stream.seek(0, os.SEEK_END), zipfile.ZipFile(stream)
         if any(member.compress_type != zipfile.ZIP_STORED for member in archive.infolist()):
             raise ValueError("it is compressed")
         if sum(member.file_size for member in archive.infolist()) > size:
             raise ValueError("its members claim more than its size")
         header = json.loads(archive.read(_HEADER))
-        version, model = header.pop("version"), StoredModel(header.pop("task"), header)
+        version = header.pop("version")
+        model = StoredModel(header.pop("task"), header, version=version)
         if version > FORMAT_VERSION:
             raise _Refusal(f"{path}: format version {version} is too new for this chainer_nlp; upgrade it")
         if task not in (None, model.task):
@@ -93,8 +100,7 @@ def check_destination(path: PathLike) -> None:
 
 
 def is_model(path: Path) -> bool:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            return _HEADER in archive.namelist()
-    except (zipfile.BadZipFile, NotImplementedError, ValueError):
-        return False
+    """Whole or damaged: its first member has our header's name."""
+    with path.open("rb") as stream:
+        beginning = stream.read(_FIRST_NAME_AT + len(_HEADER))
+    return beginning.startswith(_ZIP_MAGIC) and _HEADER.encode().startswith(beginning[_FIRST_NAME_AT:])

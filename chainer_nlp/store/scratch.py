@@ -3,13 +3,25 @@
 import contextlib
 import math
 import mmap
+import os
 import shutil
 import tempfile
-from collections.abc import Iterator
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import IO, Any
 
 import numpy as np
+
+from chainer_nlp.errors import InputError
+from chainer_nlp.machine import free_memory
+
+_ZEROS_AT_ONCE = 1 << 20
+
+
+def _reserve(file: IO[bytes], size: int) -> None:
+    """Write the file out. A mapped file with holes would kill the process when the disk filled up."""
+    for written in range(0, size, _ZEROS_AT_ONCE):
+        file.write(bytes(min(_ZEROS_AT_ONCE, size - written)))
+    file.flush()
 
 
 class Scratch:
@@ -27,22 +39,25 @@ class Scratch:
             yield cls()
 
     def free_bytes(self) -> int:
-        import psutil
+        return free_memory() if self.folder is None else shutil.disk_usage(self.folder).free
 
-        if self.folder is not None:
-            return shutil.disk_usage(self.folder).free
-        free = psutil.virtual_memory().available
-        with contextlib.suppress(OSError, ValueError):  # a container may be allowed less than the machine has
-            free = min(free, int(Path("/sys/fs/cgroup/memory.max").read_text()) - psutil.Process().memory_info().rss)
-        return free
+    def require_room(self, needed: float, cause: Callable[[], str], remedy: str) -> None:
+        """Refuse work that needs more bytes than are free."""
+        if needed > (free := self.free_bytes()):
+            amounts = f"{needed / 1e9:,.1f} GB of {self.medium}, and {free / 1e9:,.1f} GB is free"
+            raise InputError(f"{cause()}; it would need {amounts}; {remedy}")
 
     def zeros(self, shape: tuple[int, ...], dtype: Any) -> np.ndarray:
         size = math.prod(shape) * np.dtype(dtype).itemsize
         if self.folder is None or size < mmap.PAGESIZE:
             return np.zeros(shape, dtype)
-        with tempfile.TemporaryFile(dir=self.folder) as file:  # it has no name, so even a kill frees the space
-            file.truncate(size)
-            return np.frombuffer(mmap.mmap(file.fileno(), size), dtype).reshape(shape)
+        try:
+            with tempfile.TemporaryFile(dir=self.folder) as file:  # it has no name, so even a kill frees the space
+                _reserve(file, size)
+                return np.frombuffer(mmap.mmap(file.fileno(), size), dtype).reshape(shape)
+        except OSError as error:
+            remedy = "free some disk space there, or name another folder in TMPDIR"
+            raise InputError(f"{os.path.dirname(self.folder)}: {error.strerror}; {remedy}") from None
 
     def keep(self, array: np.ndarray) -> np.ndarray:
         if self.folder is None:

@@ -19,5 +19,13 @@ def runs_of_tokens(lengths: np.ndarray, tokens: int) -> list[np.ndarray]:
     """All sentence numbers in order, cut into runs of about `tokens` tokens."""
     if len(lengths) == 1:
         return [np.arange(1)]
-    cuts = np.flatnonzero(np.diff(lengths.cumsum() // tokens)) + 1
+    ends = lengths.cumsum()
+    cuts = np.flatnonzero((np.diff(ends // tokens) > 0) & (ends[:-1] > 0)) + 1  # no run is of empty sentences alone
     return np.split(np.arange(len(lengths)), cuts) if len(lengths) else []
+
+
+def sorted_batches(lengths: np.ndarray, size: int, tokens: int) -> list[np.ndarray]:
+    """All sentence numbers, shortest first, in batches of at most `size` sentences and about `tokens` tokens."""
+    order = lengths.argsort(kind="stable")
+    batches = (order[first : first + size] for first in range(0, len(order), size))
+    return [batch[run] for batch in batches for run in runs_of_tokens(lengths[batch], tokens)]

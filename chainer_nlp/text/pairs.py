@@ -1,4 +1,4 @@
-"""Parallel text, from two sources or one tab-separated file, and holding some of it out."""
+"""Parallel text, from two sources or one tab-separated file."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -8,8 +8,6 @@ import numpy as np
 from chainer_nlp.errors import InputError
 from chainer_nlp.text.lines import Lines
 from chainer_nlp.text.reader import TextFile
-
-_MOST_HELD_OUT, _FEWEST_HELD_OUT, _SHARE_HELD_OUT = 500, 20, 0.05
 
 
 class Pairs(NamedTuple):
@@ -33,6 +31,10 @@ class Pairs(NamedTuple):
             raise InputError(f"{names}: the corpus is empty; no line has text on both sides")
         return kept
 
+    def without_blank_end(self) -> "Pairs":
+        filled = np.flatnonzero(self.sources.have_text() | self.targets.have_text())
+        return self.take(np.arange(filled.max(initial=-1) + 1))
+
     def take(self, chosen: np.ndarray) -> "Pairs":
         return Pairs(self.sources.take(chosen), self.targets.take(chosen))
 
@@ -53,21 +55,4 @@ def read_pairs(file: TextFile, columns: Sequence[int] | None = None) -> Pairs:
                 raise InputError(f"{file.name}:{number}: {len(cells)} columns; choose two with --columns, such as 2,4")
             yield cells[column - 1]
 
-    return Pairs(*(Lines.of(cells_in(column), f"{file.name} column {column}") for column in wanted))
-
-
-def _occur_once(lines: Lines) -> np.ndarray:
-    hashes = lines.each(lambda line: hash("".join(line.split())), np.int64)
-    _, inverse, counts = np.unique(hashes, return_inverse=True, return_counts=True)
-    return counts[inverse] == 1
-
-
-def hold_out(pairs: Pairs, seed: int) -> tuple[Pairs, Pairs | None]:
-    """Split off dev pairs whose two sentences occur nowhere else, unless there would be too few to judge by."""
-    lone = np.flatnonzero(_occur_once(pairs.sources) & _occur_once(pairs.targets))
-    count = min(_MOST_HELD_OUT, int(_SHARE_HELD_OUT * len(pairs.sources)), len(lone))
-    if count < _FEWEST_HELD_OUT:
-        return pairs, None
-    held = np.zeros(len(pairs.sources), bool)
-    held[np.random.default_rng(seed).choice(lone, count, replace=False)] = True
-    return pairs.take(~held), pairs.take(held)
+    return Pairs(*(Lines.of(cells_in(column), f"{file.name} column {column}", is_file=True) for column in wanted))

@@ -38,10 +38,16 @@ class TextFile:
         """The lines in groups, each as soon as it has arrived."""
         return (text[:-1].split("\n") for text in self.texts())
 
-    def for_each_block(self, action: Callable[[list[str], int], None], most: int = sys.maxsize) -> None:
-        """Call `action(lines, lines before them)` on at `most` so many lines at a time, as they arrive."""
+    def for_each_block(
+        self, action: Callable[[list[str], int], None], most: int = sys.maxsize, to_last_text: bool = False
+    ) -> None:
+        """Call `action(lines, lines before them)` on at `most` so many lines at a time, as they arrive.
+
+        `to_last_text` leaves out a file's last blank lines. A pipe's writer may be waiting for the answer to each.
+        """
         done = 0
-        for block in self.blocks():
+        is_file = self.path not in (None, "-") and os.path.isfile(self.name)
+        for block in _without_blank_end(self.blocks()) if to_last_text and is_file else self.blocks():
             for lines in (block[first : first + most] for first in range(0, len(block), most)):
                 try:
                     action(lines, done)
@@ -105,6 +111,16 @@ class TextFile:
         if self.path is None or self.path == "-":
             return contextlib.nullcontext(sys.stdin.buffer)
         return (gzip.open if self.name.endswith(".gz") else open)(self.path, "rb")
+
+
+def _without_blank_end(blocks: Iterator[list[str]]) -> Iterator[list[str]]:
+    blanks: list[str] = []
+    for block in blocks:
+        end = next((len(block) - n for n, line in enumerate(reversed(block)) if line.strip()), 0)
+        if end:
+            yield blanks + block[:end]
+            blanks = []
+        blanks += block[end:]
 
 
 def _clean(text: str) -> str:

@@ -43,11 +43,12 @@ class Sequences:
     def __len__(self) -> int:
         return len(self.lengths)
 
-    def check_lengths(self, most: int, where: Callable[[int], str] = lambda token: "") -> None:
+    def check_lengths(self, most: int, where: Callable[[int], str] | None = None) -> None:
+        """`where(number)` names a sequence's place."""
         if len(self.ids) > most and self.lengths.max() > most:
             longest = int(self.lengths.argmax())
             cause = f"{self.lengths[longest]:,} tokens, past the limit of {most:,}; split it up"
-            raise TooLongError(longest, cause, where(self.starts[longest]))
+            raise TooLongError(longest, cause, where(longest) if where else "")
 
     def cut(self, values: list[Any]) -> list[list[Any]]:
         """Given one value for each id, a list of them for each sequence."""

@@ -5,10 +5,12 @@ import re
 from collections.abc import Iterable, Sequence
 
 from chainer_nlp.errors import InputError
+from chainer_nlp.text.spelling import as_meant
 
 _UNSPACED_SCRIPTS = re.compile("[\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")  # Thai to Han
 _ATTACHED_PUNCTUATION = re.compile(r"[^\W\d][.,!?;:\u0964\u061f](?:\s|$)")
 _SAMPLE_LINES = 2000
+_LONGEST_LINE = 1 << 14  # characters that SentencePiece learns from; no model trains on a longer line
 _WORD_START = "\u2581"  # SentencePiece's mark for a space
 
 
@@ -25,7 +27,7 @@ class Tokenizer:
         return " ".join(tokens)
 
 
-class Characters(Tokenizer):
+class CharacterTokenizer(Tokenizer):
     """Each character is a token, and so is each gap between words."""
 
     name = "char"
@@ -54,6 +56,7 @@ class Subwords(Tokenizer):
         """At most `most` pieces, and fewer for a small corpus, whose rare pieces could not be learnt."""
         import sentencepiece
 
+        lines = [line for line in lines if len(line) <= _LONGEST_LINE] or [lines[0][:_LONGEST_LINE]]
         text = "".join(lines)
         characters, model = len(set(text)) + 4, io.BytesIO()
         if most < characters:
@@ -66,7 +69,7 @@ class Subwords(Tokenizer):
             hard_vocab_limit=False,
             character_coverage=1,
             normalization_rule_name="identity",
-            max_sentence_length=1 << 16,
+            max_sentence_length=4 * _LONGEST_LINE,
             minloglevel=2,
         )
         return cls(model.getvalue())
@@ -83,7 +86,7 @@ class Subwords(Tokenizer):
 
 
 def _sample(lines: Sequence[str]) -> Sequence[str]:
-    return lines[:: len(lines) // _SAMPLE_LINES + 1]
+    return as_meant(lines[:: len(lines) // _SAMPLE_LINES + 1])
 
 
 def is_unspaced(lines: Sequence[str]) -> bool:
@@ -104,4 +107,4 @@ def choose_tokenizer(lines: Sequence[str]) -> str:
 
 
 def tokenizer_for(name: str, model: bytes = b"") -> Tokenizer:
-    return Subwords(model) if name == "subword" else {"space": Tokenizer, "char": Characters}[name]()
+    return Subwords(model) if name == "subword" else {"space": Tokenizer, "char": CharacterTokenizer}[name]()

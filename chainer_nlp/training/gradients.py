@@ -22,7 +22,7 @@ def as_matrix(array: Array) -> Array:
     return array.reshape(-1, array.shape[-1])
 
 
-class Gradients:
+class GradientCollector:
     def __init__(self, link: chainer.Link) -> None:
         self.parameters = {name[1:]: parameter for name, parameter in sorted(link.namedparams())}
         self.tables = {f"{name[1:]}/W": table for name, table in link.namedlinks() if isinstance(table, Embedding)}

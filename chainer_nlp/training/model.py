@@ -1,51 +1,94 @@
 """What the objects that users load share, where they hold a network. Importing this needs neither Chainer nor Numba."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, Self, TypeAlias
+from typing import Any, Self, TypeAlias, TypeVar
 
 import numpy as np
 
-from chainer_nlp.store.scratch import Scratch
+from chainer_nlp.machine import free_memory
 from chainer_nlp.training.settings import Settings
 
 Weights: TypeAlias = Mapping[str, np.ndarray] | None  # from a file; None for random ones
+Value = TypeVar("Value")
 
-_BYTES_A_WEIGHT = 20  # with its gradient, the optimiser's state and a packed copy
+BYTES_A_WEIGHT = 24  # with its gradient, the optimiser's state, a packed copy and the best epoch's
 
 
 class NeuralModel:
-    network: Any
+    """Decoding keeps packed copies of the weights, under a stamp that changes whenever they do.
+
+    While only this package has seen the network, it renews the stamp itself. Once a caller has asked for `network`,
+    the weights may change at any time, and each call's stamp is a hash of them.
+    """
+
     settings: Any
     history: list[dict[str, float]]  # each epoch's figures
 
     def hold(self, network: Any, settings: Settings | None) -> None:
-        self.network, self.settings, self.history = network, settings, []
-        self.weights_changed()
+        self.private_network = network
+        self.settings = settings
+        self.history = []
+        self._is_shared = False
+        self.renew_stamp()
 
     def build(self, make: Callable[[Any], Any], settings: Settings, weights: Weights) -> None:
         """`make(seed)` gives a network. Its size is checked before any of its memory is touched."""
         from chainer_nlp.links.weights import Unfilled, set_weights
+        from chainer_nlp.training.configuration import TRAINING, configured
+
+        def network_from(seed: Any) -> Any:
+            return configured(TRAINING, lambda: make(seed))
 
         if weights is None:
-            free = Scratch().free_bytes()
-            remedy = "choose a smaller hidden, embed, vocab or layers"
-            make(Unfilled(free // _BYTES_A_WEIGHT, f"training needs more than the {free / 1e9:.1f} GB free; {remedy}"))
-            self.hold(make(settings.seed), settings)
+            free = free_memory()
+            refusal = f"training needs more than the {free / 1e9:.1f} GB free"
+            network_from(
+                Unfilled(free // BYTES_A_WEIGHT, f"{refusal}; choose a smaller hidden, embed, vocab or layers")
+            )
+            self.hold(network_from(settings.seed), settings)
         else:
             stored = sum(array.size for array in weights.values())
-            self.hold(make(Unfilled(stored, "its settings ask for more weights than it holds")), settings)
-            set_weights(self.network, weights)
+            self.hold(network_from(Unfilled(stored, "its settings ask for more weights than it holds")), settings)
+            set_weights(self.private_network, weights)
 
-    def weights_changed(self) -> None:
-        """Call this after changing `network`, of whose weights decoding keeps a copy."""
-        from chainer_nlp.kernels.panels import PackedWeights
+    @property
+    def network(self) -> Any:
+        """The Chainer Chain. Results always follow its present weights."""
+        self._is_shared = True
+        return self.private_network
 
-        self._packed: Any = PackedWeights()
+    @network.setter
+    def network(self, network: Any) -> None:
+        self._is_shared = True
+        self.private_network = network
+
+    def renew_stamp(self) -> None:
+        """For this package's own changes to `private_network`."""
+        self._stamp = object()
+
+    def decoding(self, action: Callable[[Any], Value]) -> Value:
+        """`action(network)`, on the network's device, with no graph and no dropout."""
+        from chainer_nlp.kernels import buffers
+        from chainer_nlp.links.weights import fingerprint
+        from chainer_nlp.training.configuration import DECODING, configured
+
+        network = self.private_network
+        stamp = fingerprint(network) if self._is_shared else self._stamp
+        with network.device.create_context():  # a GPU is current only in the thread that chose it
+            result = configured({**DECODING, "weights_stamp": stamp}, lambda: action(network))
+        buffers.release()
+        return result
 
     def to_device(self, device: str) -> Self:
         """Compute on "cpu", "cuda" or "cuda:N" from now on."""
         from chainer_nlp.training.devices import find_device
 
-        self.network.to_device(find_device(device))
-        self.weights_changed()
+        self.private_network.to_device(find_device(device))
+        self.renew_stamp()
         return self
+
+    def __copy__(self) -> Self:
+        self._is_shared = True  # neither could tell the other of a change
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin

@@ -7,7 +7,7 @@ from typing import Any
 import chainer
 
 from chainer_nlp.kernels import updates
-from chainer_nlp.training.gradients import Gradients, as_matrix
+from chainer_nlp.training.gradients import GradientCollector, as_matrix
 
 _RULES = {"sgd": updates.SGD, "adagrad": updates.ADAGRAD, "adam": updates.ADAM}
 
@@ -23,7 +23,7 @@ class FusedOptimizer(chainer.Optimizer):
 
     def setup(self, link: chainer.Link) -> "FusedOptimizer":
         super().setup(link)
-        self.gradients = Gradients(link)
+        self.gradients = GradientCollector(link)
         self.state = {
             name: link.xp.zeros((self.rule, *as_matrix(parameter.array).shape), parameter.dtype)
             for name, parameter in self.gradients.parameters.items()

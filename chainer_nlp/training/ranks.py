@@ -1,5 +1,6 @@
 """The processes that train one model together. Until `use_mpi` is called, this is the only one."""
 
+import logging
 import os
 import socket
 import sys
@@ -10,10 +11,13 @@ from typing import Any, NoReturn, TypeVar
 import numpy as np
 
 from chainer_nlp.errors import InputError
+from chainer_nlp.machine import default_threads, usable_cores
+
+log = logging.getLogger(__name__)
 
 Value = TypeVar("Value")
 
-_RANK_VARIABLES = "OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK"
+# An mpiexec inside a Slurm step sets its own variable, which overrides the step's.
 _SIZE_VARIABLES = "OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"
 _GRACE_SECONDS = 2
 
@@ -25,6 +29,10 @@ class Ranks:
         self.communicator: Any = None
         self.rank, self.size, self.rank_on_host = 0, 1, 0
         self.seconds = 0.0  # spent on exchanging arrays, waiting included
+
+    @property
+    def is_first(self) -> bool:
+        return self.rank == 0
 
     def share(self, items: np.ndarray) -> np.ndarray:
         return items if self.size == 1 else np.array_split(items, self.size)[self.rank]
@@ -80,9 +88,17 @@ class Ranks:
 ranks = Ranks()
 
 
-def launched_by_mpiexec() -> bool:
-    sizes = [os.environ[name] for name in _SIZE_VARIABLES if name in os.environ]
-    return any(name in os.environ for name in _RANK_VARIABLES) and "1" not in sizes
+def _launched_size() -> tuple[str, int] | None:
+    """The launcher's variable that counts this job's processes, and its value."""
+    sizes = ((name, os.environ.get(name, "")) for name in _SIZE_VARIABLES)
+    return next(((name, int(size)) for name, size in sizes if size.isdecimal()), None)
+
+
+def launched_as_ranks() -> bool:
+    """Whether mpiexec or srun started several copies of this process."""
+    if launched := _launched_size():
+        return launched[1] > 1
+    return "PMIX_RANK" in os.environ or "PMI_RANK" in os.environ
 
 
 def use_mpi() -> int:
@@ -92,7 +108,7 @@ def use_mpi() -> int:
     """
     import traceback
 
-    from chainer_nlp.kernels.threads import set_threads, usable_cores
+    from chainer_nlp.kernels.threads import set_threads
 
     try:
         from mpi4py import MPI
@@ -101,12 +117,17 @@ def use_mpi() -> int:
         raise InputError(f"several processes need mpi4py and MPI ({cause}); install the `mpi` extra") from None
     import chainermn
 
-    if MPI.COMM_WORLD.size == 1 and launched_by_mpiexec() and os.environ.keys() & {*_SIZE_VARIABLES}:
-        raise InputError("this mpiexec is not that of the MPI which mpi4py loaded, so the ranks cannot meet")
+    if (launched := _launched_size()) and launched[1] > MPI.COMM_WORLD.size == 1:
+        remedy = "use the mpiexec of the MPI that mpi4py loads, or srun --mpi=pmix"
+        raise InputError(
+            f"{launched[0]} is {launched[1]}, but MPI sees one process, so the ranks cannot meet; {remedy}"
+        )
     communicator = ranks.communicator = chainermn.create_communicator("naive")
     ranks.rank, ranks.size, ranks.rank_on_host = communicator.rank, communicator.size, communicator.intra_rank
     host, cores = socket.gethostname(), usable_cores()
     sharers = sum(other == host and bool(cores & theirs) for other, theirs in ranks.gather((host, cores)))
-    set_threads(max(1, len(cores) // sharers))
+    set_threads(default_threads(sharers))
+    if "OMPI_COMM_WORLD_SIZE" in os.environ and len(cores) <= 2 < (os.cpu_count() or 1) // communicator.intra_size:
+        log.info("Open MPI has bound each rank to one core. To use the others, run mpiexec --bind-to none.")
     sys.excepthook = lambda _, error, __: ranks.abort("".join(traceback.format_exception(error)))
     return ranks.rank

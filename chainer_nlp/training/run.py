@@ -2,27 +2,26 @@
 
 import dataclasses
 import hashlib
+import logging
 import math
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from chainer_nlp.errors import InputError
 from chainer_nlp.store.model_file import (
     PathLike,
     StoredModel,
     blaming,
-    check_destination,
-    read_model,
     require,
-    write_model,
 )
+from chainer_nlp.training.destination import Destination
 from chainer_nlp.training.ranks import ranks
 from chainer_nlp.training.settings import Settings, choose_settings
 
+log = logging.getLogger(__name__)
+
 _FEWEST_EPOCHS, _MOST_EPOCHS = 6, 60
+_LEAST_PATIENCE = 4
 
 
 @dataclasses.dataclass
@@ -35,21 +34,15 @@ class Position:
     batch: int = 0  # batches finished in this epoch
     loss: float = 0.0  # summed over those batches
     words: int = 0
+    cooling_after: int = 0  # the epoch after which training went back to the best one, if it has
 
     def __post_init__(self) -> None:
-        counts = self.steps, self.epoch, self.batch, self.words
+        counts = self.steps, self.epoch, self.batch, self.words, self.cooling_after
         require(all(isinstance(count, int) and 0 <= count < 2**62 for count in counts) and math.isfinite(self.loss))
 
 
-def checkpoint_of(path: PathLike) -> Path:
-    return Path(f"{path}.checkpoint")
-
-
 class Run:
-    """Opened before any data is read, so that a bad destination, setting or device costs no time.
-
-    Only rank 0 touches the files.
-    """
+    """Opened before any data is read, so that a bad destination, setting or device costs no time."""
 
     def __init__(
         self,
@@ -61,49 +54,36 @@ class Run:
         force: bool = False,
         device: str = "cpu",
     ) -> None:
-        self.path, self.device = path, device
-        self.checkpoint = None if path is None else checkpoint_of(path)
+        self.device = device
+        self.given = set(options)
         self.position = Position()
         self.resumed: StoredModel | None = None
-        if path is not None and ranks.rank == 0:
-            check_destination(path)
-            check_destination(checkpoint_of(path))
-        if resume:
-            self.settings = self._resume(task, architectures, options)
-        else:
+        if not resume:
             self.settings = choose_settings(architectures, options)
-            if not force and ranks.rank == 0:
-                self._protect_unfinished_run()
         if device != "cpu":
             from chainer_nlp.training.devices import find_device
 
             find_device(device)
+        self.destination = Destination(path, resume, force)
+        self.checkpoint = self.destination.checkpoint
+        if resume:
+            self.settings = self._resume(task, architectures, options)
 
     def _resume(self, task: str, architectures: Mapping[str, Any], options: Mapping[str, Any]) -> Settings:
-        def read() -> StoredModel:
-            if self.checkpoint is None or not self.checkpoint.exists():
-                raise InputError(f"{self.checkpoint or 'no path'}: there is no unfinished run to resume")
-            return read_model(self.checkpoint, task)
-
-        self.resumed = ranks.from_first(read)
+        self.resumed = ranks.from_first(lambda: self.destination.read_checkpoint(task))
         with blaming(str(self.checkpoint)):
             self.position = Position(**self.resumed.header["position"])
             saved = Settings(**self.resumed.header["settings"])
         choose_settings(architectures, {"arch": saved.arch, **options})  # refuses what a new run would
         settings = dataclasses.replace(saved, **options)
-        for name in options.keys() - {"epochs"}:
+        for name in options.keys() - {"epochs"} - ({"patience"} if not saved.patience else set()):
             old, new = getattr(saved, name), getattr(settings, name)
             if old != new:
                 raise InputError(f"{self.checkpoint}: this run has {name} {old}, and cannot resume with {new}")
+        settings = dataclasses.replace(saved, epochs=settings.epochs)
         if (settings.epochs or 0) < self.position.epoch + (self.position.batch > 0):
             raise InputError(f"{self.checkpoint}: this run is already past epoch {settings.epochs}")
         return settings
-
-    def _protect_unfinished_run(self) -> None:
-        if self.checkpoint is None or not self.checkpoint.exists():
-            return
-        if read_model(self.checkpoint).header.get("position", {}).get("steps") != 0:
-            raise InputError(f"{self.checkpoint}: holds an unfinished run; pass --resume, or --force to discard it")
 
     def use_data(self, *texts: Iterable[str]) -> None:
         """Note a fingerprint of all the data, which is blind to spacing."""
@@ -121,11 +101,24 @@ class Run:
             )
         self.position.data = digest
 
-    def settings_for(self, size: int, enough: int) -> Settings:
+    @property
+    def is_of_format_1(self) -> bool:
+        return self.resumed is not None and self.resumed.version == 1
+
+    def go_without_dev(self) -> None:
+        """With nothing to judge the epochs by, training runs them all and keeps the last."""
+        if "patience" in self.given and self.settings.patience:
+            log.warning("patience has no effect without dev data; name some with --dev.")
+        self.settings = dataclasses.replace(self.settings, patience=0)
+
+    def settings_for(self, size: int, enough: int, patience_share: float = 0.25) -> Settings:
         """Fill in the settings that depend on a corpus's `size`: epochs to see about `enough` of it, and patience."""
         epochs = self.settings.epochs or min(max(round(enough / size), _FEWEST_EPOCHS), _MOST_EPOCHS)
-        patience = max(4, epochs // 4) if self.settings.patience is None else self.settings.patience
-        self.settings = dataclasses.replace(self.settings, epochs=epochs, patience=patience)
+        self.settings = dataclasses.replace(self.settings, epochs=epochs)
+        if self.settings.patience is None:
+            cools = self.settings.schedule == "linear"
+            patience = max(_LEAST_PATIENCE, int(patience_share * epochs))
+            self.settings = dataclasses.replace(self.settings, patience=patience, cool_down=cools)
         return self.settings
 
     def resumed_model(self, model_class: Any) -> Any:
@@ -136,13 +129,3 @@ class Run:
             model = model_class.from_stored(self.resumed)
         model.settings = self.settings
         return model
-
-    def save_checkpoint(self, model: StoredModel, state: Mapping[str, np.ndarray]) -> None:
-        if self.checkpoint is not None and ranks.rank == 0:
-            header = {**model.header, "position": dataclasses.asdict(self.position)}
-            write_model(self.checkpoint, StoredModel(model.task, header, {**model.arrays, **state}))
-
-    def finish(self, model: StoredModel) -> None:
-        if self.path is not None and ranks.rank == 0:
-            write_model(self.path, model)
-            checkpoint_of(self.path).unlink(missing_ok=True)

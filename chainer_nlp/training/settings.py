@@ -25,7 +25,7 @@ _WHOLE_NUMBERS = {
     "context": (1, 100),
     "seed": (0, 2**63),
 }
-_SHARES = "dropout", "label_smoothing", "warmup", "weight_decay"
+_SHARES = "dropout", "hide_rare", "label_smoothing", "warmup", "weight_decay"
 _PAIRS = "vocab", "embed", "tokenizer"  # source and target
 _FOR_EVERY_ARCHITECTURE = {"arch", "lr", "schedule", "warmup", "weight_decay", "patience", "batch_size", "clip", "seed"}
 
@@ -40,11 +40,13 @@ class Settings:
     lr: float  # for a loss summed over words and averaged over the batch's sentences
     epochs: int | None = None  # None: to be chosen from the size of the corpus
     patience: int | None = 0  # epochs without a better dev figure before stopping; 0: run on, and keep the last
+    cool_down: bool = False  # in place of stopping, go back to the best epoch and bring the rate down to zero
     tokenizer: tuple[str, str] = ("space", "space")
     layers: int = 1
     tie: bool = False
     dropout: float = 0
     label_smoothing: float = 0
+    hide_rare: float = 0  # how often a language model sees a word that occurs once as <unk>
     bptt: int = 0  # words of running text a step; 0: separate sentences
     order: int = 1  # of a CRF layer
     context: int = 3  # characters on each side of a gap
@@ -96,5 +98,8 @@ def choose_settings(architectures: Mapping[str, Mapping[str, Any]], options: Map
     rates = defaults.pop("rates")
     if unknown := options.keys() - defaults.keys() - _FOR_EVERY_ARCHITECTURE:
         raise InputError(f"the {arch} model has no setting {min(unknown)!r}")
+    for name in _PAIRS:
+        if isinstance(options.get(name), tuple | list) and not isinstance(defaults.get(name), tuple):
+            raise InputError(f"the {arch} model takes one value for {name}, not {options[name]}")
     chosen = {**defaults, **options, "arch": arch}
     return Settings(**{"lr": rates.get(chosen["optimizer"]), **chosen})

@@ -22,8 +22,8 @@ class Task(abc.ABC):
         """One epoch; every epoch has as many. A batch has a number for each of its sequences."""
 
     @abc.abstractmethod
-    def loss(self, batch: np.ndarray, noise: Any) -> Any:
-        """A Variable, summed over the batch. `noise` is this step's dropout."""
+    def loss(self, batch: np.ndarray, dropout: Any) -> Any:
+        """A Variable, summed over the batch. `dropout` is this step's dropout."""
 
     @abc.abstractmethod
     def words(self, batch: np.ndarray) -> int:

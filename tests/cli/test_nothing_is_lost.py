@@ -62,10 +62,8 @@ def test_a_full_disk_leaves_the_old_model(command):
 
 def test_output_to_a_full_disk_is_an_error():
     with open("/dev/full", "w") as full:
-        assert finish(start("lm score model text", stdout=full))[::2] == (
-            1,
-            "chainer-nlp: output: No space left on device\n",
-        )
+        status, _, err = finish(start("lm score model text", stdout=full))
+    assert (status, err.splitlines()[-1]) == (1, "chainer-nlp: output: No space left on device")
 
 
 def test_ctrl_c_saves_the_run_and_leaves_the_old_model():

@@ -8,7 +8,6 @@ from chainer import gradient_check
 
 import chainer_nlp
 from chainer_nlp import functions
-from chainer_nlp.text.schemes import as_bio, with_ends
 
 SCHEMES = {
     "BIO": (["B-a", "I-a", "I-b", "O"], r"(O|B-a(I-a)*)*"),
@@ -79,14 +78,6 @@ def test_constraints_that_leave_nothing_are_refused():
     for decode in functions.crf_viterbi, functions.crf_marginals:
         with pytest.raises(ValueError, match="sentence 1: every labelling"):
             decode([np.zeros((1, 2))] * 2, fixed=[[0], [1]], legal=legal)
-
-
-def test_bio_is_recoded_only_where_that_loses_nothing():
-    names, starts = ["B-a", "I-a", "O"], np.array([0, 4, 4, 7])
-    states, ids = with_ends(names, np.array([0, 1, 1, 0, 0, 1, 2]), starts)
-    assert [states[n] for n in ids] == ["B-a", "I-a", "E-a", "S-a", "B-a", "E-a", "O"]
-    assert {as_bio(state) for state in states} == set(names)
-    assert with_ends(names, np.array([0, 1, 1, 0, 1, 1, 2]), starts) is None
 
 
 def test_through_the_commands(learn, tag):

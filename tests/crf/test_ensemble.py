@@ -14,8 +14,8 @@ TINY = {"arch": "bilstm-crf", "hidden": 4, "embed": 3, "epochs": 5}
 
 @pytest.mark.parametrize("order", [1, 2])
 def test_it_is_the_normalised_geometric_mean(order, monkeypatch):
-    monkeypatch.setattr("chainer_nlp.crf.sparse_model._BLOCK_ENTRIES", 1)
-    monkeypatch.setattr("chainer_nlp.crf.neural_tagger._TOKENS_AT_ONCE", 5)
+    monkeypatch.setattr("chainer_nlp.crf.sparse.model._BLOCK_ENTRIES", 1)
+    monkeypatch.setattr("chainer_nlp.crf.neural.tagger._TOKENS_AT_ONCE", 5)
     members = [train_tagger(TOKENS, LABELS, order=order, **kind) for kind in ({}, TINY, TINY | {"seed": 2})]
     sentences = [[], TOKENS[0][:3], TOKENS[1][2:], [], TOKENS[2][:1], TOKENS[2][::-1]]
     every = [[{tuple(path): p for path, p in ranked} for ranked in member.nbest(sentences, 1000)] for member in members]

@@ -52,6 +52,7 @@ CRFSUITE_NAMES = {
 )
 def test_the_optimum_and_the_marginals_are_crfsuites(features, settings):
     (X, y), (unseen, _) = chunks(features), chunks(features, "test", 10)
+    settings = {"min_freq": 0, **settings}  # CRFsuite's default, which drops features whose values add up to less
     params = {CRFSUITE_NAMES.get(name, name): value for name, value in settings.items()}
     trainer, peer = (
         pycrfsuite.Trainer(params={**params, "delta": 1e-12, "epsilon": 1e-9}, verbose=False),

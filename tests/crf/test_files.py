@@ -144,7 +144,7 @@ def test_bad_input_is_refused_with_its_place_and_leaves_no_model(arguments, phra
 
 
 def test_a_model_too_large_for_memory_names_the_template_and_f(train, monkeypatch):
-    monkeypatch.setattr(Scratch, "free_bytes", lambda self: 1500)
+    monkeypatch.setattr(Scratch, "free_bytes", lambda self: 2500)
     assert train(template=TEMPLATE + "%x[0,0]%y[-2]%y[-1]%y[0]").refused("template:4", "27 of", "-f 1")
 
 

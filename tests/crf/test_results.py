@@ -57,6 +57,10 @@ def test_the_demo_learns_tags_scores_and_dumps(cli):
     by_model, by_file = (
         json.loads(cli(f"crf evaluate --json {files}").out) for files in ("sample-crf.model key", "sample-crf.result")
     )
+    assert (by_model.pop("compared"), by_file.pop("compared")) == (
+        "column 2 with the model's labels",
+        "column 2 with column 3",
+    )
     assert by_model == by_file
     Path("unlabelled").write_text("The\tDT\t\n")
     assert cli("crf evaluate sample-crf.model unlabelled").refused("unlabelled:1", "none of the model's labels")

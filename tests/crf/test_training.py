@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import chainer_nlp
-from chainer_nlp.crf.template_link import Example, TemplateCRF
-from chainer_nlp.crf.templates import parse_templates
+from chainer_nlp.crf.sparse.link import IndexedBlock, SparseCRF
+from chainer_nlp.crf.sparse.templates import parse_templates
 from chainer_nlp.store.scratch import Scratch
 
 LABELS = ["A", "B", "C"]
@@ -126,8 +126,10 @@ def test_the_template_model_is_an_ordinary_link_with_a_correct_gradient():
     tagger = chainer_nlp.train_tagger(sentences, labels, TEMPLATES[2:7])
     model, cells = tagger.model, tagger.cells(tagger.table_of(sentences))
     (block,) = model.observations.blocks(cells, 10_000, model.w.dtype)
-    example = Example(block, np.array([LABELS.index(y) for row in labels for y in row]), model.observations, Scratch())
-    link = TemplateCRF(model.observations, model.features, model.w * 2, Scratch())
+    example = IndexedBlock(
+        block, np.array([LABELS.index(y) for row in labels for y in row]), model.observations, Scratch()
+    )
+    link = SparseCRF(model.observations, model.features, model.w * 2, Scratch())
     chainer.gradient_check.check_backward(lambda: link(example), (), np.array(0.7), link.w, eps=1e-6, atol=1e-6)
 
 

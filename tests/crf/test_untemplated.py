@@ -7,9 +7,9 @@ import pytest
 from chainer import gradient_check
 
 import chainer_nlp
-from chainer_nlp.crf.auto_features import shape
+from chainer_nlp.crf.frontends.built_in import shape
 from chainer_nlp.demos.datasets import DATA
-from chainer_nlp.functions import Noise
+from chainer_nlp.functions import DropoutState
 
 TRAIN, TEST = (DATA / "sample_chunking" / f"{part}.tsv" for part in ("train", "test"))
 SMALL = ["--arch", "bilstm-crf", "--hidden", 32, "--embed", 16, "--layers", 1, "--epochs", 8, "--lr", 0.02]
@@ -60,8 +60,8 @@ def test_by_default_only_the_word_is_read(cli, tag):
 @ARCHITECTURES
 @pytest.mark.parametrize("block", [1, 10_000])
 def test_conllu_lines_that_are_not_tokens_pass_through(options, block, cli, tag, monkeypatch):
-    monkeypatch.setattr("chainer_nlp.crf.sparse_model._BLOCK_ENTRIES", block)
-    monkeypatch.setattr("chainer_nlp.crf.neural_tagger._TOKENS_AT_ONCE", block)
+    monkeypatch.setattr("chainer_nlp.crf.sparse.model._BLOCK_ENTRIES", block)
+    monkeypatch.setattr("chainer_nlp.crf.neural.tagger._TOKENS_AT_ONCE", block)
     Path("bank").write_text(TREEBANK * 40)
     assert "200 tokens, 5 labels: ADP DET PROPN SYM VERB" in cli(["crf", "train", "bank", "model", *options]).err
     lines = (TREEBANK * 2).split("\n")
@@ -102,7 +102,7 @@ def test_the_network_has_a_correct_gradient(form):
         parameter.array = parameter.array.astype(np.float64)
 
     def loss():
-        return tagger.network(tokens, np.array([0, -1, 2, 0, 1, 2]), Noise(0.3), np.full((6, 1), 0.3))
+        return tagger.network(tokens, np.array([0, -1, 2, 0, 1, 2]), DropoutState(0.3), np.full((6, 1), 0.3))
 
     gradient_check.check_backward(loss, (), np.array(1.0), parameters, eps=1e-6, atol=1e-6)
 

@@ -89,7 +89,11 @@ def test_label_smoothing_value_and_gradient(form, rng):
 def test_dropout_depends_on_seed_step_and_sentence_but_not_on_the_batch(form, rng):
     def dropped(numbers, step=7):
         batch = Sequences.of([[0] * (20 + number) for number in numbers])
-        return functions.Noise(0.25, 1, step, np.array(numbers)).on_tokens(np.ones((len(batch.ids), 300)), batch).array
+        return (
+            functions.DropoutState(0.25, 1, step, np.array(numbers))
+            .on_tokens(np.ones((len(batch.ids), 300)), batch)
+            .array
+        )
 
     together = dropped([3, 5])
     np.testing.assert_array_equal(together[23:], dropped([5]))
@@ -97,7 +101,7 @@ def test_dropout_depends_on_seed_step_and_sentence_but_not_on_the_batch(form, rn
     assert (together == 0).mean() == pytest.approx(0.25, abs=0.01)
     for other in dropped([3, 5], step=8), np.roll(together, 1, axis=0), np.roll(together, 1, axis=1):
         assert abs(np.corrcoef(together.ravel(), other.ravel())[0, 1]) < 0.03
-    check_gradients(lambda x: functions.Noise(0.5).on_rows(x, np.arange(4), scale=3), normal(rng, (4, 9)), rng)
+    check_gradients(lambda x: functions.DropoutState(0.5).on_rows(x, np.arange(4), scale=3), normal(rng, (4, 9)), rng)
 
 
 def test_both_forms_of_dropout_draw_the_same_mask(rng):
@@ -114,10 +118,10 @@ def test_both_ways_is_two_recurrences(width, form, rng):
     every_h = np.hstack([ahead.every_h.array[[1, 2, 3, 4, 7, 9, 10]], back.every_h.array[[4, 3, 2, 1, 7, 10, 9]]])
     wanted = [every_h, np.hstack([ahead.c.array, back.c.array]), np.hstack([ahead.h.array, back.h.array])]
 
-    def both_ways(inputs, W, b):
-        return tuple(functions.both_ways(inputs, steps, W, b, width))
+    def bilstm(inputs, W, b):
+        return tuple(functions.bilstm(inputs, steps, W, b, width))
 
-    for found, expected in zip(both_ways(*arrays), wanted, strict=True):
+    for found, expected in zip(bilstm(*arrays), wanted, strict=True):
         np.testing.assert_allclose(found.array, expected[:, :width], atol=1e-12)
     gradients = tuple(rng.normal(size=(len(x), width)) for x in wanted)
-    gradient_check.check_backward(both_ways, arrays, gradients, eps=1e-6, atol=1e-6)
+    gradient_check.check_backward(bilstm, arrays, gradients, eps=1e-6, atol=1e-6)

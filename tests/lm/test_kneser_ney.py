@@ -53,7 +53,7 @@ sentences = st.lists(st.sampled_from("abc"), min_size=1, max_size=6).map(" ".joi
 @given(st.lists(sentences, min_size=1, max_size=30), sentences, st.integers(1, 6))
 def test_any_corpus_gives_distributions_that_agree_with_scoring(corpus, sentence, order):
     model = chainer_nlp.train_language_model(corpus, arch="ngram", order=order)
-    ids = model.encode([sentence]).ids.tolist()
+    ids = model.vocabulary.encode([sentence]).followed_by(2).ids.tolist()
     predictions = [model.network.predict(None, ids[:n])[1] for n in range(len(ids))]
     np.testing.assert_allclose(np.exp(np.delete(predictions, 1, axis=1)).sum(axis=1), 1, atol=1e-6)
     assert model.score([sentence]) == pytest.approx([sum(p[word] for p, word in zip(predictions, ids, strict=True))])

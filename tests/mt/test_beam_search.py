@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from chainer_nlp import AttentionModel, EncoderDecoder
-from chainer_nlp.functions import Noise
+from chainer_nlp.functions import DropoutState
 from chainer_nlp.mt.beam_search import beam_search
 from chainer_nlp.text.sequences import Sequences
 
@@ -68,6 +68,6 @@ def test_the_whole_attention_models_gradient_with_dropout_and_smoothing(form):
         parameter.array = parameter.array.astype(np.float64)
 
     def loss():
-        return model(SOURCES, [[3, 4], [5], [], [0, 3, 3]], Noise(0.3), 0.1)
+        return model(SOURCES, [[3, 4], [5], [], [0, 3, 3]], DropoutState(0.3), 0.1)
 
     chainer.gradient_check.check_backward(loss, (), np.array(1.0), list(model.params()), eps=1e-6, atol=1e-6)

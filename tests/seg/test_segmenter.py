@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 import chainer_nlp
 from chainer_nlp.demos.datasets import DATA
-from chainer_nlp.functions import Noise
+from chainer_nlp.functions import DropoutState
 from chainer_nlp.links.weights import set_weights, weights_of
-from chainer_nlp.seg.segmenter import segmented
+from chainer_nlp.seg.corpus import segmented
 from legacy_samples import seg_ffnn
 
 TRAIN, TEST = (DATA / "sample_enja" / f"{part}.ja" for part in ("train", "test"))
@@ -66,7 +66,7 @@ def test_the_window_network_is_the_legacy_samples(form):
     set_weights(legacy, weights_of(tagger.network))
     scores = [seg_ffnn.forward(vocabulary.ids_of(line.replace(" ", "")).tolist(), 2, legacy) for line in lines]
     theirs = sum(seg_ffnn.squared_error(row, line.split()) for row, line in zip(scores, lines, strict=True))
-    ours = tagger.network(tagger.encode(text), text.truth().ids, Noise())
+    ours = tagger.network(tagger.encode(text), text.truth().ids, DropoutState())
     assert ours.array == pytest.approx(theirs.array, rel=1e-4)
     gradients = [
         chainer.grad([loss], [model.w_xh.W])[0].array for loss, model in [(ours, tagger.network), (theirs, legacy)]
@@ -79,5 +79,5 @@ def test_refusals_name_the_cause(segmenter, cli):
     assert cli("seg train raw model").refused("raw: no line has a space")
     with pytest.raises(ValueError, match="text 1: expected a string"):
         segmenter.split(["a", None])
-    with pytest.raises(ValueError, match="not one string"):
+    with pytest.raises(ValueError, match="a list of texts, not the str 'text'"):
         segmenter.split("text")

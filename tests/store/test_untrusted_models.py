@@ -103,7 +103,7 @@ def test_arrays_run_no_code_and_cannot_lie_about_their_size(payload):
     [
         ("mt translate {}/mt-attention.v1", "a\n" + "猫" * 5001, ["input:2", "limit of 5,000"]),
         ("mt translate {}/mt-attention.v1 --beam 10001", "a", ["10,000"]),
-        ("lm score {}/lm-lstm.v1", "a\n\n" + "a " * 100_000, ["input:3", "limit of 100,000"]),
+        ("lm score {}/lm-lstm.v1", "a\n\n" + "a " * 100_001, ["input:3", "limit of 100,000"]),
         ("seg split {}/seg-bilstm.v1", "a" * 100_001, ["input:1", "limit of 100,000"]),
         ("crf test {}/crf-bilstm.v1 - -", "a A\n\n" + "a A\n" * 100_001, ["input:3", "limit of 100,000"]),
         ("crf test {}/crf-pocket.v1 - - -n 10001", "a A", ["10,000"]),

@@ -52,4 +52,4 @@ def test_unreadable_text_names_line_and_cause(data, name, encoding, message):
 def test_vocabulary_ranks_by_count_then_appearance_and_only_unk_is_special():
     vocabulary = Vocabulary.build(["b a\u3000</s> <unk>", "c </s> <unk> <unk>"], size=6)
     assert vocabulary.words == ["</s>", "b", "a"]
-    assert vocabulary.encode(["a c", "", "<unk> </s>"]).ids.tolist() == [5, 0, 0, 3]
+    assert vocabulary.encode(["a c", "", "</s> <unk>"]).ids.tolist() == [5, 0, 3, 0]

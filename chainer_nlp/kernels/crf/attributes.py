@@ -9,7 +9,7 @@ In version 2 of its format, which later Pythons still write, an object is a lett
 
 import marshal
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +17,7 @@ import numpy as np
 from chainer_nlp.kernels.backend import Array
 from chainer_nlp.kernels.compiler import inline, kernel
 from chainer_nlp.kernels.crf.observe import ABSENT
-from chainer_nlp.kernels.crf.sparse import Matrix
+from chainer_nlp.kernels.crf.sparse import CSR
 
 DEEPEST = 50
 _TEXT, _INTEGER, _FLOAT, _TRUE, _FALSE, _DICT, _END, _COLON = b"uigTF{0:"
@@ -35,6 +35,11 @@ class _Table(NamedTuple):
     size: np.ndarray
 
 
+class Rows(NamedTuple):
+    matrix: CSR  # a row for each token
+    dropped: int  # names that were not known
+
+
 class Attributes:
     def __init__(self, names: Sequence[str]) -> None:
         encoded = [name.encode(*_CODEC) for name in names]
@@ -50,22 +55,26 @@ class Attributes:
         text, cuts = self.table.text.tobytes(), self.table.starts[: self.table.size[0] + 1].tolist()
         return [text[cuts[n] : cuts[n + 1]].decode(*_CODEC) for n in range(len(cuts) - 1)]
 
-    def of(self, tokens: list[Any], learn: bool) -> Matrix | None:
-        """A row for each token. None if any holds more than the format above has, or a number that is not finite.
-
-        To `learn` is to number new attributes, not to drop them.
+    def of(self, tokens: list[Any], learn: bool, is_spelt_rightly: Callable[[bytes], bool]) -> Rows | None:
+        """None if a token holds more than the format above has, a number that is not finite, or a name that fails the
+        test, which is put only where a new name is not ASCII. To `learn` is to number new names, not to drop them.
         """
         try:
-            data = np.frombuffer(marshal.dumps(tokens, 2), np.uint8)
+            marshalled = marshal.dumps(tokens, 2)
         except ValueError:
             return None
-        most = len(data) // 5
-        out = Matrix(np.zeros(len(tokens) + 1, np.int64), np.empty(most, np.uint32), np.empty(most))
-        scratch = np.empty(len(data), np.uint8), np.empty((DEEPEST + 1, 2), np.int64)
-        while (outcome := _read(data, self.table, learn, *scratch, out)) == _FULL:
+        if learn and not is_spelt_rightly(marshalled):
+            return None
+        data, most = np.frombuffer(marshalled, np.uint8), len(marshalled) // 5
+        out = CSR(np.zeros(len(tokens) + 1, np.int64), np.empty(most, np.uint32), np.empty(most))
+        name, levels = np.empty(len(data), np.uint8), np.empty((DEEPEST + 1, 2), np.int64)
+        dropped = np.zeros(2, np.int64)  # how many names, and all their bytes or-ed together
+        while (outcome := _read(data, self.table, learn, name, levels, out, dropped)) == _FULL:
             starts = self.table.starts[: self.table.size[0] + 1]
             self._index(self.table.text[: starts[-1] + len(data)], starts, 2)
-        return Matrix(out.starts, out.ids[: out.starts[-1]], out.values[: out.starts[-1]]) if outcome == _DONE else None
+        if outcome != _DONE or (dropped[1] > 127 and not is_spelt_rightly(marshalled)):
+            return None
+        return Rows(CSR(out.starts, out.ids[: out.starts[-1]], out.values[: out.starts[-1]]), int(dropped[0]))
 
 
 @inline
@@ -123,7 +132,7 @@ def _enter(data: Array, at: int, prefix: int, level: Array) -> int:
 
 
 @kernel
-def _read(data: Array, table: _Table, learn: bool, name: Array, levels: Array, out: Matrix) -> int:
+def _read(data: Array, table: _Table, learn: bool, name: Array, levels: Array, out: CSR, dropped: Array) -> int:
     at, entry = 5, 0
     for token in range(len(out.starts) - 1):
         if data[at] not in _CONTAINERS:
@@ -159,8 +168,13 @@ def _read(data: Array, table: _Table, learn: bool, name: Array, levels: Array, o
                 slot = _slot_for(table, name[:length])
                 if learn and table.slots[slot] == ABSENT and not _insert(table, slot, name[:length]):
                     return _FULL
-                out.ids[entry], out.values[entry] = table.slots[slot], value
-                entry += table.slots[slot] != ABSENT
+                if table.slots[slot] == ABSENT:
+                    dropped[0] += 1
+                    for byte in name[:length]:
+                        dropped[1] |= byte
+                else:
+                    out.ids[entry], out.values[entry] = table.slots[slot], value
+                    entry += 1
         out.starts[token + 1] = entry
     return _DONE
 

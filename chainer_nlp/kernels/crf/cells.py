@@ -4,24 +4,24 @@ import numpy as np
 
 from chainer_nlp.kernels.backend import Array
 from chainer_nlp.kernels.compiler import kernel
-from chainer_nlp.kernels.crf.sparse import Matrix
+from chainer_nlp.kernels.crf.sparse import CSR
 
 _TAB, _NEWLINE, _SPACE = b"\t\n "
 
 
-def cut(text: np.ndarray, pieces: np.ndarray, lines: int, by_tabs: bool) -> tuple[Matrix, np.ndarray]:
+def cut(text: np.ndarray, pieces: np.ndarray, lines: int, by_tabs: bool) -> tuple[CSR, np.ndarray]:
     """`pieces` has an id for whatever precedes each space, tab or line feed, with 0 for nothing.
 
     Returns the cells, and for each line that is not blank: its first byte, its end, its number and its cell count.
     """
-    cells = Matrix(np.zeros(len(pieces) + 1, np.int64), np.empty(len(pieces), np.uint32), np.empty(0))
+    cells = CSR(np.zeros(len(pieces) + 1, np.int64), np.empty(len(pieces), np.uint32), np.empty(0))
     rows = np.empty((lines, 4), np.int64)
     row_count, cell_count, item_count = _cut(text, pieces, by_tabs, cells, rows)
-    return Matrix(cells.starts[: cell_count + 1], cells.ids[:item_count], cells.values), rows[:row_count]
+    return CSR(cells.starts[: cell_count + 1], cells.ids[:item_count], cells.values), rows[:row_count]
 
 
 @kernel
-def _cut(text: Array, pieces: Array, by_tabs: bool, cells: Matrix, rows: Array) -> tuple[int, int, int]:
+def _cut(text: Array, pieces: Array, by_tabs: bool, cells: CSR, rows: Array) -> tuple[int, int, int]:
     row = cell = item = piece = line = 0
     first_byte = first_cell = first_item = 0
     for at in range(len(text)):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from chainer_nlp.kernels.backend import array_module
-from chainer_nlp.kernels.crf.lattice import Chain, chain_for
+from chainer_nlp.kernels.crf.lattice import LabelChain, chain_for
 from chainer_nlp.kernels.crf.partition import Tables
 
 FREE = -1  # in place of a label: any will do
@@ -29,7 +29,7 @@ def forbidding(tables: Tables, forbidden: np.ndarray) -> Tables:
     return tables._replace(scores=xp.where(xp.asarray(forbidden), tables.scores.dtype.type(-np.inf), tables.scores))
 
 
-def only_legal(tables: Tables, chain: Chain, starts: np.ndarray, legal: Legal) -> tuple[Tables, Chain]:
+def only_legal(tables: Tables, chain: LabelChain, starts: np.ndarray, legal: Legal) -> tuple[Tables, LabelChain]:
     """The pairs become one more shared factor, so a chain of any order can take them."""
     xp, filled = array_module(tables.scores), np.flatnonzero(np.diff(starts))
     forbidden = np.zeros(tables.scores.shape, bool)

@@ -5,7 +5,7 @@ import numpy as np
 from chainer_nlp.kernels.backend import Array, array_module, tuned_form_of
 from chainer_nlp.kernels.compiler import kernel
 from chainer_nlp.kernels.crf.constraints import FREE, excluded, forbidding
-from chainer_nlp.kernels.crf.lattice import Chain, Offsets
+from chainer_nlp.kernels.crf.lattice import LabelChain, Offsets
 from chainer_nlp.kernels.crf.partition import Tables, log_partition
 
 
@@ -20,7 +20,7 @@ def label_tuples(labels: np.ndarray, offsets: Offsets, label_count: int) -> np.n
 class Labelling:
     """Which entries of the flattened tables a labelling picks. `labels` (N,) and `starts` are on the host."""
 
-    def __init__(self, chain: Chain, labels: np.ndarray, starts: np.ndarray) -> None:
+    def __init__(self, chain: LabelChain, labels: np.ndarray, starts: np.ndarray) -> None:
         self.chain, self.starts, lengths = chain, starts, np.diff(starts)
         tokens, sentences = np.arange(len(labels)), np.arange(len(lengths)).repeat(lengths)
         self.picked = [(0, sentences, tokens * chain.labels + labels)]  # which table, whose sentences, which entries
@@ -64,7 +64,7 @@ def _collect(source: Array, to: np.ndarray, of: np.ndarray, target: Array) -> No
 class PartialLabelling:
     """Where some labels are FREE, the score is ln sum exp(score(y)) over the y that agree with the others."""
 
-    def __init__(self, chain: Chain, labels: np.ndarray, starts: np.ndarray) -> None:
+    def __init__(self, chain: LabelChain, labels: np.ndarray, starts: np.ndarray) -> None:
         self.chain, self.starts, self.forbidden = chain, starts, excluded(labels, np.arange(chain.labels))
 
     def scores(self, tables: Tables, weights: Array = None, gradients: Tables | None = None) -> Array:
@@ -74,5 +74,5 @@ class PartialLabelling:
         return total
 
 
-def labelling_for(chain: Chain, labels: np.ndarray, starts: np.ndarray) -> Labelling | PartialLabelling:
+def labelling_for(chain: LabelChain, labels: np.ndarray, starts: np.ndarray) -> Labelling | PartialLabelling:
     return (PartialLabelling if (labels == FREE).any() else Labelling)(chain, labels, starts)

@@ -21,6 +21,7 @@ import numpy as np
 from chainer_nlp.errors import InputError
 from chainer_nlp.kernels.backend import Array
 from chainer_nlp.kernels.compiler import helper, inline, kernel, macro
+from chainer_nlp.kernels.crf.local import row_at
 from chainer_nlp.kernels.simd import VECTOR_BYTES, copy_row
 
 Offsets: TypeAlias = tuple[int, ...]
@@ -31,7 +32,7 @@ IMPOSSIBLE = -1e30  # stands for minus infinity, whose differences would be NaN
 
 
 class Lattice(NamedTuple):
-    """A `Chain`, as compiled code reads it."""
+    """A `LabelChain`, as compiled code reads it."""
 
     labels: int
     order: int
@@ -41,7 +42,17 @@ class Lattice(NamedTuple):
     previous: np.ndarray  # (M, L): where state (a, m) is in a flattened, padded array of states
 
 
-class Chain:
+def _padded(labels: int, dtype: np.dtype) -> int:
+    lanes = VECTOR_BYTES // dtype.itemsize
+    return -(-labels // lanes) * lanes
+
+
+def fits(labels: int, order: int) -> bool:
+    """Whether such a lattice is within the limits."""
+    return order <= MAX_ORDER and (order + 1) * labels**order * _padded(labels, np.dtype(np.float32)) <= MAX_EDGES
+
+
+class LabelChain:
     """Which labels each factor sees. A chain without factors runs as one of order 1."""
 
     def __init__(self, labels: int, shared: Sequence[Offsets] = (), local: Sequence[Offsets] = ()) -> None:
@@ -51,8 +62,7 @@ class Chain:
             if not offsets or offsets[-1] != 0 or any(a >= b for a, b in itertools.pairwise(offsets)):
                 raise InputError(f"label offsets must rise and end at 0, unlike {offsets}")
         self.order = max([1, *(-offsets[0] for offsets in self.factors)])
-        padded = self.padded(np.dtype(np.float32))
-        if (self.order + 1) * labels ** min(self.order, MAX_ORDER) * padded > MAX_EDGES or self.order > MAX_ORDER:
+        if not fits(labels, self.order):
             limit = f"(order + 1) * labels^(order + 1) must stay under about {MAX_EDGES:,}"
             raise InputError(f"order {self.order} with {labels} labels is too large; {limit}")
         if len(self.factors) * labels ** (self.order + 1) > 2 * MAX_EDGES:
@@ -77,8 +87,12 @@ class Chain:
         return picks
 
     def padded(self, dtype: np.dtype) -> int:
-        lanes = VECTOR_BYTES // dtype.itemsize
-        return -(-self.labels // lanes) * lanes
+        return _padded(self.labels, dtype)
+
+    @property
+    def bytes_a_token(self) -> int:
+        """Of the forward pass, which a sentence needs all at once."""
+        return 8 * (self.runs + 1) * self.padded(np.dtype(np.float32))
 
     def lattice(self, dtype: np.dtype) -> Lattice:
         L, padded = self.labels, self.padded(dtype)
@@ -97,7 +111,7 @@ class Chain:
         return edges
 
 
-chain_for = functools.lru_cache(maxsize=8)(Chain)  # a training loop asks for the same one at every step
+chain_for = functools.lru_cache(maxsize=8)(LabelChain)  # a training loop asks for the same one at every step
 
 
 @helper
@@ -124,11 +138,11 @@ def fill_shared_edges(lattice: Lattice, shared: Array, edges: Array) -> None:
 
 @inline
 def edge_score(lattice: Lattice, edges: Array, local: Array, t: int, m: int, a: int, y: int) -> float:
-    """One edge at position t, summed just as `edges_at` sums it."""
+    """One edge at position t, given that position's `local` row, summed just as `edges_at` sums it."""
     score = edges[min(t, lattice.order), m, a, y]
     for f in range(lattice.shared_factors, len(lattice.reach)):
         if lattice.reach[f] <= t:
-            score += max(local[t, lattice.picks[f, m, a, y]], IMPOSSIBLE)
+            score += max(local[lattice.picks[f, m, a, y]], IMPOSSIBLE)
     return score
 
 
@@ -138,16 +152,17 @@ def _add_local_edges(lattice: Lattice, shared_edges: Array, local: Array, t: int
     for m in range(len(edges)):
         for a in range(lattice.labels):
             copy_row(shared_edges[m, a], edges[m, a])
+    row = row_at(local, t)
     for f in range(lattice.shared_factors, len(lattice.reach)):
         if lattice.reach[f] <= t:
-            _add_factor(lattice.picks[f], local[t], edges)
+            _add_factor(lattice.picks[f], row, edges)
 
 
 @macro
 def edges_at(lattice: Lattice, edges: Array, local: Array, t: int, scratch: Array) -> Array:
     """The (M, L, padded) edge scores at position t of a sentence, in `scratch` if there are local factors."""
     found = edges[min(t, lattice.order)]
-    if local.shape[1]:
+    if lattice.shared_factors < len(lattice.reach):
         _add_local_edges(lattice, found, local, t, scratch)
         found = scratch
     return found

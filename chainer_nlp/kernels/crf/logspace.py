@@ -12,9 +12,12 @@ import numpy as np
 from chainer_nlp.kernels import buffers
 from chainer_nlp.kernels.backend import Array
 from chainer_nlp.kernels.compiler import helper
-from chainer_nlp.kernels.crf.lattice import IMPOSSIBLE, Chain, Lattice, edges_at
+from chainer_nlp.kernels.crf.lattice import IMPOSSIBLE, LabelChain, Lattice, edges_at
+from chainer_nlp.kernels.crf.local import sentence_of
 from chainer_nlp.kernels.simd import exp, lanes, load, load_or, max_lanes, maximum, splat, store, sum_lanes, zero_row
 from chainer_nlp.kernels.threads import parallel_kernel
+
+SUM, MAXIMUM = range(2)  # how the ways into a state are combined
 
 
 def scratch_for(edges: np.ndarray, starts: np.ndarray, parts: int) -> tuple[np.ndarray, np.ndarray]:
@@ -25,7 +28,7 @@ def scratch_for(edges: np.ndarray, starts: np.ndarray, parts: int) -> tuple[np.n
 
 
 def forward_backward(
-    chain: Chain, scores: Array, edges: Array, local: Array, starts: Array, bounds: Array, weights: Array,
+    chain: LabelChain, scores: Array, edges: Array, local: Array, starts: Array, bounds: Array, weights: Array,
     log_z: Array, d_scores: Array, d_local: Array,
 ) -> np.ndarray:  # fmt: skip
     """Fill `log_z`. If there are `weights`, fill `d_scores`, add to `d_local`, and return edges' expected counts."""
@@ -46,7 +49,8 @@ def _run(
 ) -> None:  # fmt: skip
     for s in range(bounds[part], bounds[part + 1]):
         low, high = starts[s], starts[s + 1]
-        forward(lattice, scores[low:high], edges, local[low:high], alpha[part], scratch[part], shifts[part])
+        own = sentence_of(local, low, high, part)
+        forward(lattice, scores[low:high], edges, own, SUM, alpha[part], scratch[part], shifts[part])
         last, probabilities, total = alpha[part, high - low], gamma[part, (high - low) % 2], 0.0
         for j in range(0, len(last), lanes(last)):
             total += sum_lanes(exp(load(last, j)))
@@ -57,16 +61,23 @@ def _run(
             for j in range(0, len(last), lanes(last)):
                 store(probabilities, j, exp(load(last, j)) * (weights[s] / total))
             _backward(
-                lattice, scores[low:high], edges, local[low:high], alpha[part], scratch[part], shifts[part],
+                lattice, scores[low:high], edges, own, alpha[part], scratch[part], shifts[part],
                 gamma[part], d_scores[low:high], d_local[low:high], counts[part],
             )  # fmt: skip
 
 
 @helper
 def forward(
-    lattice: Lattice, scores: Array, edges: Array, local: Array, alpha: Array, scratch: Array, shifts: Array
+    lattice: Lattice,
+    scores: Array,
+    edges: Array,
+    local: Array,
+    combining: int,
+    alpha: Array,
+    scratch: Array,
+    shifts: Array,
 ) -> None:
-    """`alpha[t + 1]` is the formula's alpha_t, less `shifts[:t + 1]`. With no `shifts`, take maxima, not sums."""
+    """`alpha[t + 1]` is the formula's alpha_t, less `shifts[:t + 1]`. Maxima need no shifts."""
     _, runs, labels, padded = edges.shape
     for j in range(0, alpha.shape[1], lanes(alpha)):
         store(alpha[0], j, splat(alpha, IMPOSSIBLE))
@@ -79,7 +90,7 @@ def forward(
                 top, place = old[lattice.previous[m, 0]] + load(here[m, 0], j), m * padded + j
                 for a in range(1, labels):
                     top = maximum(top, old[lattice.previous[m, a]] + load(here[m, a], j))
-                if len(shifts):
+                if combining == SUM:
                     total = splat(alpha, 0)
                     for a in range(labels):
                         total += exp(old[lattice.previous[m, a]] + load(here[m, a], j) - top)
@@ -90,7 +101,7 @@ def forward(
                 top += maximum(load_or(scores[t], j, IMPOSSIBLE), IMPOSSIBLE)
                 store(new, place, top)
                 best = maximum(best, top)
-        if len(shifts):  # keeps a long sentence's numbers small, and so precise
+        if combining == SUM:  # keeps a long sentence's numbers small, and so precise
             shifts[t] = max_lanes(best)
             for j in range(0, len(new), lanes(alpha)):
                 store(new, j, load(new, j) - shifts[t])
@@ -120,6 +131,6 @@ def _backward(
                     store(flows, j, flow)
                     total += flow
                 before[lattice.previous[m, a]] = sum_lanes(total)
-                for f in range(lattice.shared_factors, len(lattice.reach)):
+                for f in range(lattice.shared_factors, len(lattice.reach) if d_local.shape[1] else 0):
                     for y in range(labels if lattice.reach[f] <= t else 0):
                         d_local[t, lattice.picks[f, m, a, y]] += flows[y]

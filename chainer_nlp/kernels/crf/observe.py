@@ -10,7 +10,7 @@ import numpy as np
 
 from chainer_nlp.kernels.backend import Array
 from chainer_nlp.kernels.compiler import inline, kernel
-from chainer_nlp.kernels.crf.sparse import Matrix, value_of
+from chainer_nlp.kernels.crf.sparse import CSR, value_of
 from chainer_nlp.kernels.threads import parallel_kernel
 
 ABSENT = np.iinfo(np.uint32).max
@@ -35,7 +35,7 @@ class Table(NamedTuple):
 
 
 @kernel
-def count(rules: Rules, cells: Matrix, columns: int, starts: Array, counts: Array) -> None:
+def count(rules: Rules, cells: CSR, columns: int, starts: Array, counts: Array) -> None:
     """Add up each token's observations, in floats, since products of cells can be huge. A cell is a row of `cells`."""
     for s in range(len(starts) - 1):
         for token in range(starts[s], starts[s + 1]):
@@ -75,8 +75,8 @@ def fill_slots(table: Table) -> None:
 
 @parallel_kernel
 def observe(
-    part: int, parts: int, bounds: Array, rules: Rules, cells: Matrix, columns: int, starts: Array,
-    table: Table, insert: bool, scratch: Array, out: Matrix,
+    part: int, parts: int, bounds: Array, rules: Rules, cells: CSR, columns: int, starts: Array,
+    table: Table, insert: bool, scratch: Array, out: CSR,
 ) -> None:  # fmt: skip
     """Fill `out`, whose rows have the counted lengths. New observations are inserted (by one part only) or ABSENT."""
     key = scratch[part, : table.keys.shape[1]]
@@ -106,7 +106,7 @@ def observe(
 
 @inline
 def _make_key(
-    rules: Rules, i: int, cells: Matrix, columns: int, low: int, token: int, high: int, combination: int, key: Array
+    rules: Rules, i: int, cells: CSR, columns: int, low: int, token: int, high: int, combination: int, key: Array
 ) -> tuple[int, float]:
     """Write one element of the cells' cross product. Return the product's size, and that element's value."""
     key[0], combinations, value = rules.numbers[i], 1, 1.0
@@ -131,14 +131,14 @@ def _make_key(
     return combinations, value
 
 
-def drop_absent(matrix: Matrix) -> Matrix:
+def drop_absent(matrix: CSR) -> CSR:
     """Close the gaps, in place."""
     kept = _drop_absent(matrix)
-    return Matrix(matrix.starts, matrix.ids[:kept], matrix.values[:kept])
+    return CSR(matrix.starts, matrix.ids[:kept], matrix.values[:kept])
 
 
 @kernel
-def _drop_absent(matrix: Matrix) -> int:
+def _drop_absent(matrix: CSR) -> int:
     kept = low = 0
     for row in range(1, len(matrix.starts)):
         for e in range(low, matrix.starts[row]):

@@ -13,8 +13,11 @@ import numpy as np
 from chainer_nlp.kernels.backend import Array
 from chainer_nlp.kernels.compiler import helper, inline, kernel
 from chainer_nlp.kernels.crf import logspace, search
-from chainer_nlp.kernels.crf.lattice import Chain, Lattice, fill_shared_edges
-from chainer_nlp.kernels.crf.sparse import Features, Matrix, fill_rows, value_of
+from chainer_nlp.kernels.crf.lattice import LabelChain, Lattice, fill_shared_edges
+from chainer_nlp.kernels.crf.partition import Tables
+from chainer_nlp.kernels.crf.sparse import CSR, NO_ORIGIN, Features, fill_rows, value_of
+
+PERCEPTRON, PASSIVE_AGGRESSIVE = range(2)
 
 
 class State(NamedTuple):
@@ -23,65 +26,90 @@ class State(NamedTuple):
     delta: np.ndarray  # zero between sentences
 
 
-class Sight(NamedTuple):
+class LabelOffsets(NamedTuple):
     """Which labels the templates see."""
 
     shapes: np.ndarray  # each observation's row of `offsets`
     offsets: np.ndarray  # each distinct list of %y offsets, padded with zeros
 
 
+class Model(NamedTuple):
+    features: Features
+    origin: int  # of the per-token table (see `sparse.table`)
+    label_offsets: LabelOffsets
+
+
+class Rule(NamedTuple):
+    kind: int  # PERCEPTRON or PASSIVE_AGGRESSIVE
+    cap: float  # the formula's c
+
+
+class _Changes(NamedTuple):
+    """The parts of D that are not 0."""
+
+    features: np.ndarray
+    amounts: np.ndarray
+
+
 def train_on(
-    matrices: tuple[Matrix, Matrix, Matrix], starts: np.ndarray, truth: np.ndarray, chain: Chain,
-    features: Features, origin: int, sight: Sight, state: State, steps: int, cap: float,
+    matrices: tuple[CSR, CSR, CSR], starts: np.ndarray, truth: np.ndarray, chain: LabelChain,
+    model: Model, state: State, steps: int, rule: Rule,
 ) -> int:  # fmt: skip
     """Train on a block of sentences, `steps` sentences into the run, and return the sum of E.
 
-    `matrices` give the per-token, shared and local tables. A `cap` (c) of 0 means the perceptron.
-    `origin` is that of the per-token table (see `sparse.table`).
+    `matrices` give the per-token, shared and local tables.
     """
-    longest, edges = int(np.diff(starts).max()), chain.shared_edges(np.zeros(chain.shared_width))
-    tables = (
-        np.empty((longest, chain.labels)),
-        np.empty((1, chain.shared_width)),
-        np.empty((longest, chain.local_width)),
+    per_token, shared, local = matrices
+    longest = int(np.diff(starts).max())
+    tables = Tables(
+        scores=np.empty((longest, chain.labels)),
+        shared=np.empty((1, chain.shared_width)),
+        local=np.empty((longest, chain.local_width)),
     )
-    entries = sum(int(np.diff(matrices[kind].starts[starts]).max()) for kind in (0, 2)) + longest * len(matrices[1].ids)
+    edges = chain.shared_edges(np.zeros(chain.shared_width))
     alpha, here = logspace.scratch_for(edges, starts, 1)
-    scratch = edges, alpha[0], here[0], np.empty(1, search.DETOUR), np.zeros((1, longest), np.int32)
-    changes = np.empty(2 * entries, np.int64), np.empty(2 * entries)
+    observed = sum(int(np.diff(matrix.starts[starts]).max()) for matrix in (per_token, local))
+    most_changes = 2 * (observed + longest * len(shared.ids))
+    changes = _Changes(np.empty(most_changes, np.int64), np.empty(most_changes))
+    queue, guess = search.queues_for(1, 1)[0], np.zeros((1, longest), np.int32)
     lattice = chain.lattice(edges.dtype)
     return _train(
-        matrices, starts, truth, lattice, features, origin, sight, state, steps, float(cap), tables, *scratch, *changes
-    )
+        matrices, starts, truth, lattice, model, state, steps, rule, tables, edges, alpha[0], here[0], queue, guess,
+        changes,
+    )  # fmt: skip
 
 
 @kernel
 def _train(
-    matrices: Array, starts: Array, truth: Array, lattice: Lattice, features: Features, origin: int, sight: Sight,
-    state: State, steps: int, cap: float, tables: Array,
-    edges: Array, alpha: Array, here: Array, queue: Array, guess: Array, touched: Array, D: Array,
+    matrices: Array, starts: Array, truth: Array, lattice: Lattice, model: Model, state: State, steps: int, rule: Rule,
+    tables: Tables, edges: Array, alpha: Array, here: Array, queue: Array, guess: Array, changes: _Changes,
 ) -> int:  # fmt: skip
-    total_errors, stale = 0, True
+    per_token, shared, local = matrices
+    touched, D = changes
+    total_errors = 0
+    edges_are_stale = True
     for s in range(len(starts) - 1):
         low, length = starts[s], starts[s + 1] - starts[s]
-        if stale:
-            fill_rows(matrices[1], 0, features, -1, state.w, tables[1])
-            fill_shared_edges(lattice, tables[1][0], edges)
-        fill_rows(matrices[0], low, features, origin, state.w, tables[0][:length])
-        fill_rows(matrices[2], low, features, -1, state.w, tables[2][:length])
-        search.search(lattice, tables[0][:length], edges, tables[2][:length], alpha, here, queue, guess, 0)
+        if edges_are_stale:
+            fill_rows(shared, 0, model.features, NO_ORIGIN, state.w, tables.shared)
+            fill_shared_edges(lattice, tables.shared[0], edges)
+        fill_rows(per_token, low, model.features, model.origin, state.w, tables.scores[:length])
+        fill_rows(local, low, model.features, NO_ORIGIN, state.w, tables.local[:length])
+        search.search(lattice, tables.scores[:length], edges, tables.local[:length], alpha, here, queue, guess, 0)
         errors, count = _compare(
-            matrices, low, truth[low : low + length], guess[0], lattice.labels, features, sight, state.delta, touched
-        )
-        total_errors, stale = total_errors + errors, errors > 0
-
+            matrices, low, truth[low : low + length], guess[0], lattice.labels, model.features, model.label_offsets,
+            state.delta, touched,
+        )  # fmt: skip
+        total_errors += errors
+        edges_are_stale = errors > 0
         margin = norm = 0.0
         for i in range(count):  # a feature listed twice has its whole change at its first mention
-            D[i], state.delta[touched[i]] = state.delta[touched[i]], 0
+            D[i] = state.delta[touched[i]]
+            state.delta[touched[i]] = 0
             margin += state.w[touched[i]] * D[i]
             norm += D[i] * D[i]
         if norm > 0:
-            size = min(cap, (errors - margin) / norm) if cap else 1.0
+            size = 1.0 if rule.kind == PERCEPTRON else min(rule.cap, (errors - margin) / norm)
             for i in range(count):
                 state.w[touched[i]] += size * D[i]
                 state.lag[touched[i]] += (steps + s) * size * D[i]
@@ -90,21 +118,21 @@ def _train(
 
 @helper
 def _compare(
-    matrices: Array, low: int, truth: Array, guess: Array, labels: int, features: Features, sight: Sight,
+    matrices: Array, low: int, truth: Array, guess: Array, labels: int, features: Features, label_offsets: LabelOffsets,
     delta: Array, touched: Array,
 ) -> tuple[int, int]:  # fmt: skip
     """Add D to `delta` and list its features in `touched`. Return E, and the length of that list."""
     errors = count = 0
     for t in range(len(truth)):
         wrong = False
-        for offsets in sight.offsets:
+        for offsets in label_offsets.offsets:
             wrong |= _tuple_at(truth, t, offsets, labels) != _tuple_at(guess, t, offsets, labels)
         errors += wrong
         for kind in range(3 if wrong else 0):
             matrix, row = matrices[kind], 0 if kind == 1 else low + t
             for e in range(matrix.starts[row], matrix.starts[row + 1]):
                 o = matrix.ids[e]
-                offsets = sight.offsets[sight.shapes[o]]
+                offsets = label_offsets.offsets[label_offsets.shapes[o]]
                 right, chosen = _tuple_at(truth, t, offsets, labels), _tuple_at(guess, t, offsets, labels)
                 if right == chosen:
                     continue

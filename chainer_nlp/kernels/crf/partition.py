@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from chainer_nlp.kernels import buffers
-from chainer_nlp.kernels.backend import Array, array_module, tuned_form_of
+from chainer_nlp.kernels.backend import Array, array_module, to_host, tuned_form_of
 from chainer_nlp.kernels.crf import logspace, scaled
-from chainer_nlp.kernels.crf.lattice import IMPOSSIBLE, Chain
+from chainer_nlp.kernels.crf.lattice import IMPOSSIBLE, LabelChain
+from chainer_nlp.kernels.crf.local import RowsOnDemand
 from chainer_nlp.kernels.threads import parts_for, split_evenly
 
 
@@ -17,10 +18,14 @@ class Tables(NamedTuple):
 
     scores: Array
     shared: Array
-    local: Array
+    local: Array  # or, in decoding, `RowsOnDemand`
+
+    def on_host(self) -> "Tables":
+        """In float64."""
+        return Tables(*[x if isinstance(x, RowsOnDemand) else to_host(x).astype(np.float64, copy=False) for x in self])
 
 
-def _shared_gradient(chain: Chain, counts: Array) -> Array:
+def _shared_gradient(chain: LabelChain, counts: Array) -> Array:
     """From the edges' expected counts, (k + 1, M, L, L), to those of the shared tables' entries."""
     xp = array_module(counts)
     gradient = xp.zeros(chain.shared_width)
@@ -35,7 +40,7 @@ def _log_sum_exp(x: Array, axis: int) -> Array:
 
 
 def _plain_log_partition(
-    tables: Tables, chain: Chain, starts: np.ndarray, weights: Array = None
+    tables: Tables, chain: LabelChain, starts: np.ndarray, weights: Array = None
 ) -> tuple[Array, Tables | None]:
     xp, L, M = array_module(tables.scores), chain.labels, chain.runs
     scores, shared, local = (xp.maximum(table.astype(np.float64), IMPOSSIBLE) for table in tables)
@@ -77,7 +82,7 @@ def _plain_log_partition(
 
 @tuned_form_of(_plain_log_partition)
 def log_partition(
-    tables: Tables, chain: Chain, starts: np.ndarray, weights: Array = None
+    tables: Tables, chain: LabelChain, starts: np.ndarray, weights: Array = None
 ) -> tuple[Array, Tables | None]:
     """Each sentence's ln Z in float64 and, given float64 `weights`, the gradient of their weighted sum."""
     given, edges, log_z = tables.scores.dtype, chain.shared_edges(tables.shared), np.empty(len(starts) - 1)
@@ -85,13 +90,13 @@ def log_partition(
     exponent = np.inf if chain.local else (chain.order + 1) * np.ptp(real_edges, axis=(1, 2, 3)).max()
     dtype = given if exponent <= scaled.SAFE_EXPONENT[given] else edges.dtype
     scores, d_scores = tables.scores.astype(dtype, copy=False), buffers.empty(tables.scores.shape, dtype)
-    d_local = buffers.zeros(tables.local.shape, dtype)
+    d_local = buffers.zeros((len(scores), 0 if isinstance(tables.local, RowsOnDemand) else chain.local_width), dtype)
     bounds = split_evenly(starts, parts_for(len(scores) * (2000 + 8 * edges[0].size), len(log_z)))
     factors = np.empty(0) if weights is None else weights
     if exponent <= scaled.SAFE_EXPONENT[dtype]:
         counts = scaled.forward_backward(chain, scores, real_edges, starts, bounds, factors, log_z, d_scores)
     else:
-        local = tables.local.astype(dtype, copy=False)
+        local = tables.on_host().local
         counts = logspace.forward_backward(
             chain, scores, edges, local, starts, bounds, factors, log_z, d_scores, d_local
         )
@@ -101,7 +106,7 @@ def log_partition(
     return log_z, Tables(*[gradient.astype(given, copy=False) for gradient in gradients])
 
 
-def marginals(tables: Tables, chain: Chain, starts: np.ndarray) -> tuple[Array, Array]:
+def marginals(tables: Tables, chain: LabelChain, starts: np.ndarray) -> tuple[Array, Array]:
     """Each sentence's ln Z, and the (N, L) probabilities of each label at each token."""
     log_z, gradients = log_partition(tables, chain, starts, array_module(tables.scores).ones(len(starts) - 1))
     return log_z, gradients and gradients.scores

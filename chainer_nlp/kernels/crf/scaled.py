@@ -16,7 +16,7 @@ import numpy as np
 from chainer_nlp.kernels import buffers
 from chainer_nlp.kernels.backend import Array
 from chainer_nlp.kernels.compiler import helper, inline
-from chainer_nlp.kernels.crf.lattice import Chain, Lattice
+from chainer_nlp.kernels.crf.lattice import LabelChain, Lattice
 from chainer_nlp.kernels.simd import (
     exp,
     lanes,
@@ -39,7 +39,7 @@ _IN_LOW_PRECISION = 1024  # positions whose edge counts are summed before they m
 
 
 def forward_backward(
-    chain: Chain,
+    chain: LabelChain,
     scores: Array,
     edges: Array,
     starts: Array,

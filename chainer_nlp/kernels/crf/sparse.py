@@ -13,9 +13,14 @@ from chainer_nlp.kernels.compiler import helper, inline, kernel
 from chainer_nlp.kernels.simd import lanes, load, load_two, splat, store, zero_row
 from chainer_nlp.kernels.threads import parallel_kernel, parts_for, split_evenly
 
+NO_ORIGIN = -1
 
-class Matrix(NamedTuple):
-    """Row r holds `ids[starts[r]:starts[r + 1]]`, with those `values`; no values means that all are 1."""
+
+class CSR(NamedTuple):
+    """A matrix in compressed sparse rows.
+
+    Row r holds `ids[starts[r]:starts[r + 1]]`, with those `values`; no values means that all are 1.
+    """
 
     starts: np.ndarray
     ids: np.ndarray  # uint32
@@ -38,19 +43,19 @@ class Transposed(NamedTuple):
     """Row u of `matrix` lists the rows in which observation `used[u]` occurs."""
 
     used: np.ndarray
-    matrix: Matrix
+    matrix: CSR
 
 
-def transposed(matrix: Matrix, observations: int) -> Transposed:
+def transposed(matrix: CSR, observations: int) -> Transposed:
     counts = np.bincount(matrix.ids, minlength=observations)
     used, ends = np.flatnonzero(counts), counts.cumsum()
-    result = Matrix(np.r_[0, ends[used]], np.empty_like(matrix.ids), np.empty_like(matrix.values))
+    result = CSR(np.r_[0, ends[used]], np.empty_like(matrix.ids), np.empty_like(matrix.values))
     _transpose(matrix, ends - counts, result)
     return Transposed(used, result)
 
 
 @kernel
-def _transpose(matrix: Matrix, places: Array, result: Matrix) -> None:
+def _transpose(matrix: CSR, places: Array, result: CSR) -> None:
     for row in range(len(matrix.starts) - 1):
         for e in range(matrix.starts[row], matrix.starts[row + 1]):
             place = places[matrix.ids[e]]
@@ -61,14 +66,14 @@ def _transpose(matrix: Matrix, places: Array, result: Matrix) -> None:
 
 
 @inline
-def value_of(matrix: Matrix, entry: int) -> Array:
+def value_of(matrix: CSR, entry: int) -> Array:
     return matrix.values[entry] if len(matrix.values) else np.float32(1)
 
 
-def table(matrix: Matrix, features: Features, origin: int, w: np.ndarray, width: int) -> np.ndarray:
+def table(matrix: CSR, features: Features, origin: int, w: np.ndarray, width: int) -> np.ndarray:
     """(rows, width), in the type of w.
 
-    An `origin` other than -1 promises that each observation o here has a whole row at `w[origin + o * width]`.
+    An `origin` other than NO_ORIGIN promises that each observation o here has a whole row at `w[origin + o * width]`.
     """
     out = buffers.empty((len(matrix.starts) - 1, width), w.dtype)
     if width:
@@ -79,7 +84,7 @@ def table(matrix: Matrix, features: Features, origin: int, w: np.ndarray, width:
 
 @parallel_kernel
 def _table(
-    part: int, parts: int, bounds: Array, matrix: Matrix, features: Features, origin: int, w: Array, out: Array
+    part: int, parts: int, bounds: Array, matrix: CSR, features: Features, origin: int, w: Array, out: Array
 ) -> None:
     fill_rows(matrix, bounds[part], features, origin, w, out[bounds[part] : bounds[part + 1]])
 
@@ -91,7 +96,7 @@ def _span(starts: Array, row: int) -> tuple[Array, Array]:
 
 
 @inline
-def _sum_of_rows(matrix: Matrix, row: int, dense: Array, origin: int, width: int, left_over: int) -> Array:
+def _sum_of_rows(matrix: CSR, row: int, dense: Array, origin: int, width: int, left_over: int) -> Array:
     """Two vectors of `sum of value * dense[origin + id * width:]`, of whose elements `left_over` exist."""
     left = right = splat(dense, 0)
     for e in range(*_span(matrix.starts, row)):
@@ -102,7 +107,7 @@ def _sum_of_rows(matrix: Matrix, row: int, dense: Array, origin: int, width: int
 
 
 @helper
-def fill_rows(matrix: Matrix, first_row: int, features: Features, origin: int, w: Array, out: Array) -> None:
+def fill_rows(matrix: CSR, first_row: int, features: Features, origin: int, w: Array, out: Array) -> None:
     first, width = features.first, out.shape[1]
     for r in range(len(out)):
         row = out[r]
@@ -137,7 +142,7 @@ def add_gradient(occurrences: Transposed, features: Features, d_table: np.ndarra
 
 @parallel_kernel
 def _gather(
-    part: int, parts: int, bounds: Array, used: Array, matrix: Matrix, features: Features,
+    part: int, parts: int, bounds: Array, used: Array, matrix: CSR, features: Features,
     d_table: Array, scratch: Array, gradient: Array,
 ) -> None:  # fmt: skip
     sums, width, step = scratch[part], d_table.shape[1], lanes(d_table)

@@ -1,0 +1,1 @@
+"""Column files: training data, keys and results."""

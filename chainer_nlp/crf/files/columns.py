@@ -1,0 +1,217 @@
+"""Column files: a token a line, a blank line after each sentence, and any number of items in a cell."""
+
+import collections
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from chainer_nlp.crf.labels import Labels, as_bytes, place_in
+from chainer_nlp.errors import InputError
+from chainer_nlp.kernels.crf.cells import cut
+from chainer_nlp.kernels.crf.sparse import CSR
+from chainer_nlp.text.arguments import describe, listed, token_lists
+from chainer_nlp.text.sequences import starts_from
+
+_SEPARATORS_TO_SPACES = bytes.maketrans(b"\t\n", b"  ")
+ODD_SPACES = "\xa0\u3000"  # ordinary characters, except where they can only be slips
+_SHOWN = 60  # characters of a line, in a message
+
+
+def _cells_of(token: Any, where: str) -> Sequence[str]:
+    cells = (
+        token if type(token) in (list, tuple) else listed(token, where, "a string, or a list of one for each column")
+    )
+    for cell in cells:
+        if not isinstance(cell, str):
+            raise InputError(f"{where}: each column must be a string, not {describe(cell)}")
+    return cells
+
+
+@dataclass(frozen=True)
+class Columns:
+    name: str
+    items: list[str]  # each distinct one
+    cells: CSR  # row `token * width + column` lists that cell's items
+    rows: np.ndarray  # for each token: its line's first byte in `text`, its end, its number, and its cell count
+    starts: np.ndarray  # each sentence's first token
+    text: np.ndarray
+    by_tabs: bool
+    from_lists: bool = False  # then the last column is a dummy
+    other_lines: Any = None  # the `rows` of any lines that are not tokens
+    header: tuple[str, ...] = ()  # the columns' names, if the file gives any
+
+    @classmethod
+    def from_sentences(cls, sentences: Iterable[Sequence[Any]]) -> Self:
+        """A token is a string, or a list of one for each column."""
+        sentences, lines = token_lists(sentences), []
+        for s, sentence in enumerate(sentences):
+            for t, token in enumerate(sentence):
+                cells = [token] if isinstance(token, str) else _cells_of(token, f"sentence {s}, token {t}")
+                line = "\t".join([*cells, "-"])
+                if "\n" in line or line.count("\t") > len(cells):
+                    raise InputError(f"sentence {s}, token {t}: a tab or a line feed")
+                lines.append(line)
+        table = cls.parse("sentences", [as_bytes("\n".join([*lines, ""]))], by_tabs=True)
+        return replace(table, starts=starts_from(map(len, sentences)), from_lists=True)
+
+    @classmethod
+    def parse(cls, name: str, blocks: list[bytes], by_tabs: bool) -> Self:
+        numbers: dict[bytes, int] = collections.defaultdict(lambda: len(numbers), {b"": 0})
+        pieces = [
+            np.fromiter(map(numbers.__getitem__, block.translate(_SEPARATORS_TO_SPACES).split(b" ")), np.uint32)[:-1]
+            for block in blocks
+        ]
+        text, lines = np.frombuffer(b"".join(blocks), np.uint8), sum(block.count(b"\n") for block in blocks)
+        cells, rows = cut(text, np.concatenate([np.empty(0, np.uint32), *pieces]), lines, by_tabs)
+        starts = np.r_[np.flatnonzero(np.diff(rows[:, 2], prepend=-1) > 1), len(rows)]
+        return cls(
+            name, [item.decode("utf-8", "surrogateescape") for item in numbers], cells, rows, starts, text, by_tabs
+        )
+
+    def cut_again(self, by_tabs: bool) -> Self:
+        """Lines that were set aside stay so."""
+        table = self.parse(self.name, [self.text.tobytes()], by_tabs)
+        return table.setting_aside(~np.isin(table.rows[:, 2], self.rows[:, 2]))
+
+    def setting_aside(self, aside: np.ndarray) -> Self:
+        """Without the rows where this mask is set. A sentence that has no other goes too."""
+        if not aside.any():
+            return self
+        cells = self._only_cells((~aside).repeat(self.rows[:, 3]))
+        others = self.rows[aside] if self.other_lines is None else np.concatenate([self.other_lines, self.rows[aside]])
+        starts = np.unique(starts_from(~aside)[self.starts])
+        return replace(self, cells=cells, rows=self.rows[~aside], starts=starts, other_lines=others)
+
+    def narrowed(self, width: int) -> Self:
+        """With only each row's first cells."""
+        counts = self.rows[:, 3]
+        kept = np.arange(counts.sum()) - starts_from(counts)[:-1].repeat(counts) < width
+        rows = self.rows.copy()
+        rows[:, 3] = np.minimum(counts, width)
+        return replace(self, cells=self._only_cells(kept), rows=rows)
+
+    def with_empty_first_cells(self, chosen: np.ndarray) -> Self:
+        """Given a mask of rows."""
+        places = starts_from(self.rows[:, 3])[:-1][chosen]
+        rows = self.rows.copy()
+        rows[chosen, 3] += 1
+        starts = np.insert(self.cells.starts, places, self.cells.starts[places])
+        return replace(self, cells=self.cells._replace(starts=starts), rows=rows)
+
+    def _only_cells(self, kept: np.ndarray) -> CSR:
+        sizes = np.diff(self.cells.starts)
+        return CSR(starts_from(sizes[kept]), self.cells.ids[kept.repeat(sizes)], self.cells.values)
+
+    def line(self, token: int) -> str:
+        return self.text[slice(*self.rows[token, :2])].tobytes().decode("utf-8", "surrogateescape")
+
+    def last_items(self) -> np.ndarray:
+        """The last item on each line."""
+        return self.cells.ids[self.cells.starts[self.rows[:, 3].cumsum()] - 1]
+
+    def first_items(self) -> np.ndarray:
+        """The first item on each line."""
+        return self.cells.ids[self.cells.starts[starts_from(self.rows[:, 3])[:-1]]]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def width(self) -> int:
+        return int(self.rows[0, 3])
+
+    @property
+    def is_ragged(self) -> bool:
+        return bool((self.rows[:, 3] != self.rows[:1, 3]).any())
+
+    @property
+    def usual_width(self) -> int:
+        return int(np.bincount(self.rows[:, 3]).argmax())
+
+    def where(self, token: int) -> str:
+        return place_in(self.starts, token) if self.from_lists else f"{self.name}:{self.rows[token, 2]}"
+
+    def where_entry(self, entry: int) -> str:
+        return self.where(int(self.cells.starts.searchsorted(entry, "right") - 1) // self.width)
+
+    def check_shape(self) -> None:
+        if not len(self):
+            raise InputError(f"{self.name}: empty; it holds no token")
+        if self.is_ragged:
+            usual = self.usual_width
+            token = int((self.rows[:, 3] != usual).argmax())
+            found, kind = self.rows[token, 3] - self.from_lists, "tabs" if self.by_tabs else "spaces"
+            shape = "columns, where most tokens" if self.from_lists else f"columns between {kind}, where most lines"
+            raise InputError(f"{self.where(token)}: {found} {shape} have {usual - self.from_lists}{self.hint(token)}")
+
+    def hint(self, token: int) -> str:
+        """For a message about a line whose columns are not as expected: the line, and a likely cause."""
+        if self.from_lists:
+            return ""
+        line = self.line(token)
+        shown = f": {line[:_SHOWN]!r}" + "..." * (len(line) > _SHOWN)
+        if odd := [space for space in ODD_SPACES if space in line]:
+            return f"{shown}; U+{ord(odd[0]):04X} separates no columns, so replace it with a tab"
+        if not self.by_tabs and re.search(r"\S[,;]\S", line):
+            return f"{shown}; commas and semicolons separate no columns, so save the file with tabs"
+        return f"{shown}; expected one token a line"
+
+    def check_reaches(self, columns: Sequence[int]) -> None:
+        self.check_shape()
+        if max(columns, default=-1) >= (available := self.width - self.from_lists):
+            raise InputError(
+                f"{self.where(0)}: {available} column(s), but the model reads column {max(columns)}{self.hint(0)}"
+            )
+
+    def label_column(self, known: Sequence[str], usual: int, read: Sequence[int], is_as_usual: bool) -> int | None:
+        """Where a key has labels, for a model that reads some columns and whose training file had them at `usual`.
+
+        If the key `is_as_usual`, as wide as the training file, they may also be new ones.
+        """
+        places = [column for column in (usual, self.width - 1) if column < self.width and column not in read]
+        for column in places:
+            if self.whole_cells(column).are_mostly(known):
+                return column
+        if is_as_usual and places and self.whole_cells(places[0]).names not in ([""], ["_"]):
+            return places[0]
+        return None
+
+    def check_not_sentences(self, width: int, label: int | None) -> None:
+        """A key with more columns between spaces than the training file had, and no labels, is running text."""
+        if not self.by_tabs and self.width > width and label is None:
+            found = f"{self.width} columns between spaces, where the training file had {width}"
+            raise InputError(f"{self.where(0)}: {found}{self.hint(0)}")
+
+    def entries_in(self, columns: Sequence[int]) -> np.ndarray:
+        """For each of `cells.ids`, whether it is in one of these columns."""
+        return np.tile(np.isin(np.arange(self.width), columns), len(self)).repeat(np.diff(self.cells.starts))
+
+    def whole_cells(self, column: int = -1) -> Labels:
+        """A column of labels: the distinct ones, and each token's number among them. Spaces stay within a label."""
+        column %= self.width
+        first, end = self.cells.starts[column : -1 : self.width], self.cells.starts[column + 1 :: self.width]
+        ids, names = self.cells.ids.take(first, mode="clip").astype(np.int64), collections.defaultdict[str, int]()
+        names.default_factory = names.__len__
+        odd = np.flatnonzero(end - first != 1)
+        ids[odd] = 0
+        numbers = np.zeros(len(self.items), np.int64)
+        for item in np.flatnonzero(np.bincount(ids)[1:]) + 1:
+            numbers[item] = names[self.items[item]]
+        ids = numbers[ids]
+        for token in odd:
+            ids[token] = names[" ".join(self.items[item] for item in self.cells.ids[first[token] : end[token]])]
+        return Labels(list(names), ids)
+
+
+class Key(NamedTuple):
+    """A file to tag."""
+
+    table: Columns
+    label_column: int | None
+
+    @property
+    def truth(self) -> Labels | None:
+        return None if self.label_column is None else self.table.whole_cells(self.label_column)

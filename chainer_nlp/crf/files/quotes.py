@@ -1,0 +1,29 @@
+"""Undoing the quotes that a spreadsheet or a CSV writer puts round cells, without touching quotes that are text."""
+
+import re
+
+_QUOTED = rb'"((?:[^"\t\n]|"")*+)"'
+_CELLS = {  # by whether tabs alone separate them
+    True: re.compile(rb"(?<![^\t\n])" + _QUOTED + rb"(?= *[\t\n])"),
+    False: re.compile(rb"(?<![^ \t\n])" + _QUOTED + rb"(?=[ \t\n])"),
+}
+_NEEDS_QUOTES = re.compile(rb'""|[,; ]')
+
+
+def unquoted(blocks: list[bytes], by_tabs: bool) -> list[bytes]:
+    """A writer quotes a cell on nearly every line, or else just the cells that need it. It leaves no quote bare."""
+    cell, contents = _CELLS[by_tabs], list[bytes]()
+    for block in blocks:
+        if b'"' in block:
+            if b'"' in cell.sub(b"", block[: block.find(b"\n", block.index(b'"')) + 1]):  # the usual, quick answer
+                return blocks
+            found = cell.findall(block)
+            if sum(text.count(b'"') + 2 for text in found) != block.count(b'"'):
+                return blocks
+            contents += found
+    if not contents:
+        return blocks
+    lines = sum(block.count(b"\n") - block.count(b"\n\n") for block in blocks)
+    if 2 * len(contents) <= lines and not all(map(_NEEDS_QUOTES.search, contents)):
+        return blocks
+    return [cell.sub(lambda match: match[1].replace(b'""', b'"'), block) for block in blocks]

@@ -1,0 +1,117 @@
+"""Training and tagging as CRF++ does."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+
+from chainer_nlp.crf.files.columns import Columns, Key
+from chainer_nlp.crf.files.reading import squeezed_table
+from chainer_nlp.crf.frontends.crfpp import templates as crfpp
+from chainer_nlp.crf.frontends.pocket import training_labels
+from chainer_nlp.crf.labels import longest_sentence
+from chainer_nlp.crf.sparse.items import Items
+from chainer_nlp.crf.sparse.observations import Cells
+from chainer_nlp.crf.sparse.tagger import SparseTagger
+from chainer_nlp.crf.sparse.templates import Template, columns_read
+from chainer_nlp.crf.trainers.checkpoint import Checkpoint
+from chainer_nlp.crf.trainers.fit import Examples, fit
+from chainer_nlp.crf.trainers.lbfgs import Evaluation
+from chainer_nlp.crf.trainers.logs import ErrorRates, Log
+from chainer_nlp.crf.trainers.options import Options
+from chainer_nlp.errors import InputError
+from chainer_nlp.text.reader import TextFile
+from chainer_nlp.text.unknown import UnknownCheck
+
+
+def read_columns(file: TextFile) -> Columns:
+    return squeezed_table(file.name, file.keeping_bytes().texts())
+
+
+def tables_of(file: TextFile) -> Iterator[Columns]:
+    """Whole sentences as soon as they have arrived, since scripts keep CRF++ running behind a pipe."""
+    pending, lines = list[str](), 0
+    for text in itertools.chain(file.keeping_bytes().texts(), ["\n"]):
+        head, blank, tail = f"\n{text}".rpartition("\n\n")
+        if blank:
+            table = squeezed_table(file.name, texts := [*pending, (head + blank)[1:]], lines)
+            pending, lines = [], lines + sum(text.count("\n") for text in texts)
+            if len(table):
+                yield table
+        pending.append(tail if blank else text)
+
+
+class CrfppTagger(SparseTagger):
+    """Its items are the expanded templates."""
+
+    kind = "crfpp"
+    unrecorded_share = None
+
+    def __init__(self, *arguments: Any, lines: Sequence[str]) -> None:
+        super().__init__(*arguments, lines=list(lines))
+        self.templates = crfpp.parse(lines, "template", stored=True)
+        self.columns = columns_read(self.templates)
+
+    def cells(self, table: Columns) -> Cells:
+        table.check_reaches(self.columns)
+        sizes = np.diff(table.cells.starts).reshape(len(table), -1)[:, self.columns]
+        if (odd := (sizes != 1).any(axis=1)).any():
+            raise InputError(f"{table.where(int(odd.argmax()))}: CRF++ takes no empty cell, and none with a space")
+        return crfpp.expand(self.templates, table, self.items, self.unknown_check)
+
+    def read_key(self, file: TextFile) -> Key:
+        return self.key_of(read_columns(file))
+
+    def key_of(self, table: Columns) -> Key:
+        """The last column holds labels, unless the templates read it. Rows may differ in columns that they do not."""
+        needed = max(self.columns, default=0) + 1
+        if table.is_ragged and table.rows[:, 3].min() >= needed:
+            return Key(table.narrowed(needed), None)
+        table.check_shape()
+        return Key(table, table.width - 1 if table.width > max(self.columns, default=-1) + 1 else None)
+
+    def scaled(self, factor: float) -> Self:
+        model = replace(self.model, w=self.model.w.astype(np.float64) * factor)
+        tagger = type(self)(self.labels, self.items, model, **self.extras)
+        tagger.unknown_check = self.unknown_check
+        return tagger
+
+
+class CrfppLog(Log):
+    def data(self, sentences: int, tokens: int, labels: Sequence[str]) -> None:
+        self.say(f"Number of sentences: {sentences}")
+
+    def features(self, count: int, options: Options) -> None:
+        self.say(f"Number of features:  {count}\neta:                 {options.tolerance:.5f}")
+        self.say(f"C:                   {options.c:.5f}")
+
+    def evaluation(self, now: Evaluation, under_l1: bool, error_rates: ErrorRates) -> None:
+        (tokens, sentences), active = error_rates(), np.count_nonzero(now.point != 0) if under_l1 else len(now.point)
+        figures = f"terr={tokens:.5f} serr={sentences:.5f} act={active} obj={now.objective:.5f} diff={now.change:.5f}"
+        self.say(f"iter={now.number} {figures}")
+
+
+def learn(
+    templates: Sequence[Template],
+    table: Columns,
+    least: int,
+    options: Options,
+    log: Log,
+    unknown: str,
+    checkpoint: Checkpoint,
+) -> CrfppTagger:
+    """Observations that occur at `least` so often get a weight for every label, or pair of labels."""
+    labels, names, check = training_labels(table, templates, None, unknown), Items([]), UnknownCheck()
+    examples = Examples(crfpp.expand(templates, table, names, check, max(least, 1)), labels, longest_sentence(table))
+    inner = crfpp.inner_templates(templates)
+    has_transitions = crfpp.lone_transitions(templates) and len(table) - (len(table.starts) - 1) >= least
+    if not (names.names or has_transitions):
+        raise InputError(f"there is no feature to train: none occurs {least} times; lower -f")
+    inner = inner[:1] if crfpp.lone_transitions(templates) and not has_transitions else inner
+    del table
+    model = fit(inner, examples, options, log, checkpoint)
+    tagger = CrfppTagger(labels.names, names, model, lines=[template.text for template in templates])
+    tagger.unknown_check = UnknownCheck(check.expected)
+    return tagger

@@ -1,0 +1,101 @@
+"""CRF++'s text model: a header, labels, templates, `ID observation` lines and weights, with an empty line between.
+
+The weight for label y is number ID + y, and for a pair of labels, ID + previous * L + current.
+"""
+
+import itertools
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from chainer_nlp.crf.frontends.crfpp import templates as crfpp
+from chainer_nlp.crf.frontends.crfpp.tagger import CrfppTagger
+from chainer_nlp.crf.labels import as_bytes
+from chainer_nlp.crf.sparse.items import Items
+from chainer_nlp.crf.sparse.model import SparseModel
+from chainer_nlp.crf.sparse.observations import Observations
+from chainer_nlp.errors import InputError
+from chainer_nlp.store.model_file import PathLike
+from chainer_nlp.text.reader import TextFile
+from chainer_nlp.text.sequences import Sequences, starts_from
+from chainer_nlp.text.spelling import form_of
+
+_VERSION = 100
+_AT_ONCE = 1024  # observations
+
+
+def is_binary_model(path: PathLike) -> bool:
+    with open(path, "rb") as stream:
+        return stream.read(4) == _VERSION.to_bytes(4, "little")
+
+
+def load_crfpp(path: PathLike, encoding: str = "utf-8") -> CrfppTagger:
+    """Open a text model, such as CRF++'s `crf_learn -t` writes."""
+    if Path(path).is_file() and is_binary_model(path):
+        remedy = "train with CRF++'s `crf_learn -t`, and name the MODEL.txt that it writes; or train again here"
+        raise InputError(f"{path}: a binary CRF++ model, which cannot be read; {remedy}")
+    texts = TextFile(path, encoding, keep_bytes=True).texts()
+    try:
+        return _parse(texts, str(path))
+    except InputError:
+        raise
+    except (ValueError, KeyError, OverflowError) as error:
+        raise InputError(f"{path}: not a CRF++ text model, or a damaged one ({str(error)[:80]})") from None
+
+
+def _parse(texts: Iterator[str], name: str) -> CrfppTagger:
+    lines: list[str] = []
+    for text in texts:
+        lines += [line.rstrip(" ") for line in text[:-1].split("\n")]
+        if not lines[0].startswith("version:") or lines.count("") >= 4:
+            break
+    rest = iter(lines)
+    head, labels, written, entries = (list(itertools.takewhile(bool, rest)) for _ in range(4))
+    header = {key: float(value) for key, _, value in (line.partition(":") for line in head)}
+    w = np.concatenate([np.array(text.split(), float) for text in itertools.chain([" ".join(rest)], texts)])
+    w *= header["cost-factor"]
+    if (
+        header["version"] // 100 != _VERSION // 100
+        or not labels
+        or len(w) != header["maxid"]
+        or not np.isfinite(w).all()
+    ):
+        raise ValueError("its version, its labels or its count of weights is wrong")
+
+    templates, parts = (
+        crfpp.parse(written, f"{name}, template", stored=True),
+        [entry.partition(" ") for entry in entries],
+    )
+    firsts, names = np.array([int(part[0]) for part in parts], np.int64), [part[2] for part in parts]
+    inner, is_bigram = crfpp.inner_templates(templates), np.array([name[:1] == "B" for name in names], bool)
+    keys, kept = np.stack([is_bigram, np.arange(len(names))], axis=1), ~is_bigram | (len(inner) > 1)
+    if lone := crfpp.lone_transitions(templates):
+        kept, keys[is_bigram, 1] = ~is_bigram | np.array([name == lone for name in names], bool), 0
+    order = np.flatnonzero(kept)[np.argsort(~is_bigram[kept], kind="stable")]  # transitions first, as in training
+    observations = Observations(inner, len(labels), keys[order])
+    features = observations.every_feature()
+    sizes = np.diff(features.first)
+    if features.first[-1] > len(w) or (firsts[order] < 0).any() or (firsts[order] > len(w) - sizes).any():
+        raise ValueError("an observation's weights lie past the end")
+    w = w[(firsts[order] - features.first[:-1]).repeat(sizes) + np.arange(features.first[-1])]
+    return CrfppTagger(labels, Items(names, form=form_of(names)), SparseModel(observations, features, w), lines=written)
+
+
+def write_text_model(tagger: CrfppTagger, write: Callable[[bytes], object]) -> None:
+    model, keys, lone = tagger.model, tagger.model.observations.keys, crfpp.lone_transitions(tagger.templates)
+    names = [as_bytes(lone if lone and is_bigram else tagger.items.names[item]) for is_bigram, item in keys.tolist()]
+    every, order = model.observations.every_feature(), np.array(sorted(range(len(names)), key=names.__getitem__), int)
+    w = model.w
+    if len(model.features.columns):
+        (owners, tuples), w = model.meaning_of(np.arange(len(w))), np.zeros(every.first[-1])
+        w[every.first[owners] + tuples] = model.w
+    rows = Sequences(w, every.first)
+    header = f"version: {_VERSION}", "cost-factor: 1", f"maxid: {len(w)}", f"xsize: {max([-1, *tagger.columns]) + 1}"
+    for block in header, tagger.labels, tagger.extras["lines"]:
+        write(as_bytes("".join(f"{line}\n" for line in [*block, ""])))
+    firsts = starts_from(rows.lengths[order]).tolist()
+    write(b"".join(b"%d %s\n" % (first, names[o]) for first, o in zip(firsts, order.tolist(), strict=False)) + b"\n")
+    for low in range(0, len(order), _AT_ONCE):
+        some = rows.take(order[low : low + _AT_ONCE]).ids.tolist()
+        write(b"%.16f\n" * len(some) % tuple(some))

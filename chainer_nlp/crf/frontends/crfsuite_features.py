@@ -1,0 +1,108 @@
+"""Training on feature dicts with CRFsuite's choice of features, from nothing or from an earlier tagger."""
+
+import functools
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from chainer_nlp.crf.frontends.feature_dicts import DictTagger, FeatureTable
+from chainer_nlp.crf.labels import NO_LABEL, Labels, from_lists, longest_sentence, renumbered
+from chainer_nlp.crf.measures import name_strays
+from chainer_nlp.crf.sparse.features import only, seen
+from chainer_nlp.crf.sparse.items import Items
+from chainer_nlp.crf.sparse.observations import Cells
+from chainer_nlp.crf.sparse.templates import label_templates, named_template
+from chainer_nlp.crf.tagger import Sentences
+from chainer_nlp.crf.trainers.fit import Examples, fit
+from chainer_nlp.crf.trainers.logs import Log
+from chainer_nlp.crf.trainers.options import Options, Penalty
+from chainer_nlp.crf.trainers.problem import Goal, Problem
+from chainer_nlp.errors import InputError
+from chainer_nlp.kernels.crf.attributes import Attributes
+from chainer_nlp.kernels.crf.sparse import CSR, Features
+from chainer_nlp.text.sequences import Sequences
+from chainer_nlp.text.spelling import respelt
+from chainer_nlp.text.unknown import UnknownCheck, held_out_share
+
+STATES = 0  # the template of attributes; that of the transitions of order k is number k
+
+
+class Recipe(NamedTuple):
+    order: int
+    least: float  # a feature's values must add up to this
+    all_states: bool
+    all_transitions: bool
+    penalty: Penalty
+    options: Options
+
+
+def train_on_dicts(
+    sentences: Sentences, labels: Iterable[Sequence[str | None]], recipe: Recipe, log: Log, old: DictTagger | None
+) -> DictTagger:
+    """Going on from an `old` tagger keeps its labels and features, and penalises the distance from its weights."""
+    table = FeatureTable(sentences)
+    given = from_lists(labels, table.starts)
+    names = [name for name in dict.fromkeys([*(old.labels if old else ()), *given.names]) if name != NO_LABEL]
+    if not (len(table) and names):
+        raise InputError("there is no labelled token to train on")
+    if old and old.chain.order != recipe.order:
+        raise InputError(f"the model is of order {old.chain.order}, and cannot go on at order {recipe.order}")
+    name_strays(given, table.where)
+    truth = Labels(names, renumbered(given, names, NO_LABEL, table.where))
+    form = old.form if old else "NFC"
+    attributes = Attributes(respelt(old.items.names, form) if old else [])
+    examples = Examples(table.cells(attributes, form, learn=True)[0], truth, longest_sentence(table))
+    matrix = examples.cells.matrix
+    expected = held_out_share(np.bincount(matrix.ids, matrix.values != 0 if len(matrix.values) else None))
+    del matrix
+    if recipe.options.is_online:
+        _shuffle(examples)
+    templates = [named_template([("", 0)], [""]), *label_templates(recipe.order)[1:]]
+    choose_goal = functools.partial(_goal, recipe, old)
+    model = fit(
+        templates, examples, recipe.options, log, None, choose_goal, old.model.observations.keys if old else None
+    )
+    tagger = DictTagger(names, Items(attributes.names(), form=form), model)
+    tagger.unknown_check = UnknownCheck(old.unknown_check.expected if old else expected)
+    return tagger
+
+
+def _shuffle(examples: Examples) -> None:
+    """An online algorithm would forget the first part of data that is sorted."""
+    matrix, _, starts = examples.cells
+    order = np.random.default_rng(0).permutation(len(starts) - 1)
+    tokens = Sequences(np.arange(starts[-1]), starts).take(order)
+    entries = Sequences(np.arange(len(matrix.ids)), matrix.starts).take(tokens.ids)
+    values = matrix.values[entries.ids] if len(matrix.values) else matrix.values
+    examples.cells = Cells(CSR(entries.starts, matrix.ids[entries.ids], values), 1, tokens.starts)
+    examples.labels = examples.labels._replace(ids=examples.labels.ids[tokens.ids])
+
+
+def _goal(recipe: Recipe, old: DictTagger | None, problem: Problem) -> Goal:
+    every = problem.observations.every_feature()
+    numbers, start = _chosen(problem, every, recipe), None
+    if old:
+        places = _places_of(old, every, problem.observations.chain.labels)
+        numbers = np.union1d(numbers, places)
+        start = np.zeros(len(numbers))
+        start[numbers.searchsorted(places)] = old.model.w
+    return Goal(every if len(numbers) == every.first[-1] else only(every, numbers), recipe.penalty, start)
+
+
+def _chosen(problem: Problem, every: Features, recipe: Recipe) -> np.ndarray:
+    """The numbers of the features that exist. One that was never seen has a total of 0."""
+    numbers, totals = seen(problem.observations, problem.blocks, problem.labels, by_value=True)
+    wanted = np.where(problem.observations.keys[:, 0] == STATES, recipe.all_states, recipe.all_transitions)
+    # Where labels are missing, what was seen with a label says too little of what is possible.
+    wanted = (wanted | (problem.labels.min() < 0)) & (recipe.least <= 0)
+    exists = wanted.repeat(np.diff(every.first))
+    exists[numbers] = totals >= recipe.least
+    return np.flatnonzero(exists)
+
+
+def _places_of(old: DictTagger, every: Features, labels: int) -> np.ndarray:
+    """Where each old weight is among `every` feature. The old observations and labels are the first of the new."""
+    owners, tuples = old.model.meaning_of(np.arange(len(old.model.w)))
+    before = len(old.labels)
+    return every.first[owners] + sum(tuples // before**k % before * labels**k for k in range(old.chain.order + 1))

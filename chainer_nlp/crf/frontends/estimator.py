@@ -1,0 +1,225 @@
+"""A scikit-learn estimator with the interface of sklearn-crfsuite."""
+
+import logging
+import math
+import numbers
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from chainer_nlp.crf.frontends.crfsuite_features import STATES, Recipe, train_on_dicts
+from chainer_nlp.crf.frontends.feature_dicts import DictTagger
+from chainer_nlp.crf.tagger import Fixed, Sentences
+from chainer_nlp.crf.trainers.logs import Log
+from chainer_nlp.crf.trainers.options import Options, Penalty
+from chainer_nlp.errors import InputError
+from chainer_nlp.loading import load
+from chainer_nlp.training.destination import Destination
+from chainer_nlp.training.progress import say_on_stdout
+
+try:
+    from sklearn.base import BaseEstimator
+    from sklearn.exceptions import NotFittedError
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError("CRFEstimator needs scikit-learn: install chainer_nlp's `sklearn` extra") from error
+
+log = logging.getLogger(__name__)
+
+LabelLists = Iterable[Sequence[str | None]]
+
+# l2sgd has L-BFGS's objective, whose optimum L-BFGS reaches sooner.
+_ALGORITHMS = {None: "lbfgs", "lbfgs": "lbfgs", "l2sgd": "lbfgs", "ap": "perceptron", "pa": "passive-aggressive"}
+_NEVER_USED = (  # they steer CRFsuite's own search, or its files
+    "epsilon", "period", "linesearch", "max_linesearch", "calibration_eta", "calibration_rate", "calibration_samples",
+    "calibration_candidates", "calibration_max_trials", "keep_tempfiles",
+)  # fmt: skip
+_UNUSED_BY = {
+    "lbfgs": ["c"],
+    "perceptron": ["c", "delta", "num_memories"],
+    "passive-aggressive": ["delta", "num_memories"],
+}
+_ONLY = {"pa_type": 1, "error_sensitive": True, "averaging": True, "variance": None, "gamma": None, "trainer_cls": None}
+
+
+class _Predictions(list):
+    """A list that NumPy sees as one object for each sentence, which `cross_val_predict` needs."""
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
+        return np.fromiter(self, object, len(self))
+
+
+@dataclass(eq=False, repr=False)
+class CRFEstimator(BaseEstimator):
+    """X is a list of sentences, each a list of tokens' features; y has a list of labels for each sentence.
+
+    The parameters are sklearn-crfsuite's, where None means the default, and two more: the chain's `order`, and a
+    `scheme` ("BIO", "BIOES", "BMES" or "BILOU") whose legal sequences alone are predicted.
+    A label of None is unknown. The prediction methods take labels to keep `fixed`, with None for the others.
+    """
+
+    algorithm: str | None = None
+    min_freq: float | None = None
+    all_possible_states: bool | None = None
+    all_possible_transitions: bool | None = None
+    c1: float | None = None
+    c2: float | None = None
+    max_iterations: int | None = None
+    num_memories: int | None = None
+    epsilon: float | None = None
+    period: int | None = None
+    delta: float | None = None
+    linesearch: str | None = None
+    max_linesearch: int | None = None
+    calibration_eta: float | None = None
+    calibration_rate: float | None = None
+    calibration_samples: int | None = None
+    calibration_candidates: int | None = None
+    calibration_max_trials: int | None = None
+    pa_type: int | None = None
+    c: float | None = None
+    error_sensitive: bool | None = None
+    averaging: bool | None = None
+    variance: float | None = None
+    gamma: float | None = None
+    verbose: bool = False
+    model_filename: str | None = None
+    keep_tempfiles: bool = False
+    trainer_cls: Any = None
+    order: int = 1
+    scheme: str | None = None
+
+    def fit(self, X: Sentences, y: LabelLists, X_dev: Any = None, y_dev: Any = None) -> Self:
+        if (X_dev is None) != (y_dev is None):
+            raise InputError("pass both X_dev and y_dev, or neither")
+        self._train(X, y, None)
+        if X_dev is not None:
+            self._log().say(f"dev accuracy: {self.score(X_dev, y_dev):.4f}")
+        return self
+
+    def partial_fit(self, X: Sentences, y: LabelLists) -> Self:
+        """Go on with new data, which may bring new features and labels. c1 and c2 hold the weights near the old."""
+        self._train(X, y, self.tagger_ if self.__sklearn_is_fitted__() else None)
+        return self
+
+    def predict(self, X: Sentences, fixed: Fixed = None) -> list[list[str]]:
+        return _Predictions(self.tagger_.tag(X, fixed, self.scheme))
+
+    def predict_single(self, xseq: Sequence[Any]) -> list[str]:
+        return self.predict([xseq])[0]
+
+    def predict_marginals(self, X: Sentences, fixed: Fixed = None) -> list[list[dict[str, float]]]:
+        labels, arrays = self.classes_, self.tagger_.marginals(X, fixed, self.scheme)
+        return _Predictions([dict(zip(labels, row, strict=True)) for row in array.tolist()] for array in arrays)
+
+    def predict_marginals_single(self, xseq: Sequence[Any]) -> list[dict[str, float]]:
+        return self.predict_marginals([xseq])[0]
+
+    def predict_nbest(self, X: Sentences, n: int, fixed: Fixed = None) -> list[list[tuple[list[str], float]]]:
+        """Each sentence's n most probable (labels, probability), best first."""
+        return self.tagger_.nbest(X, n, fixed, self.scheme)
+
+    def score(self, X: Sentences, y: Iterable[Sequence[str]]) -> float:
+        """The share of tokens that are labelled rightly."""
+        return self.tagger_.evaluate(X, y, self.scheme)["accuracy"] / 100
+
+    @property
+    def tagger_(self) -> DictTagger:
+        if "_tagger" not in vars(self):
+            if not self.__sklearn_is_fitted__():
+                raise NotFittedError("this CRFEstimator has not been fitted")
+            if not isinstance(tagger := load(str(self.model_filename), "crf"), DictTagger):
+                raise InputError(f"{self.model_filename}: not trained on feature dicts")
+            self._tagger = tagger
+        return self._tagger
+
+    @property
+    def classes_(self) -> list[str]:
+        return list(self.tagger_.labels)
+
+    @property
+    def state_features_(self) -> dict[tuple[str, ...], float]:
+        """Each non-zero weight, by (attribute, label)."""
+        return self._weights(of_states=True)
+
+    @property
+    def transition_features_(self) -> dict[tuple[str, ...], float]:
+        """Each non-zero weight, by (label, next label), and by longer runs at a higher order."""
+        return self._weights(of_states=False)
+
+    @property
+    def attributes_(self) -> list[str]:
+        """Those that have a weight."""
+        return list(dict.fromkeys(attribute for attribute, _ in self.state_features_))
+
+    @property
+    def num_attributes_(self) -> int:
+        return len(self.attributes_)
+
+    @property
+    def size_(self) -> int:
+        """About the bytes of a saved model."""
+        return sum(array.nbytes for array in self.tagger_.model.arrays().values()) + len(str(self.tagger_.items.names))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_tagger" in vars(self) or bool(self.model_filename and os.path.isfile(self.model_filename))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in super().__getstate__().items() if name != "_listed"}
+
+    def _weights(self, of_states: bool) -> dict[tuple[str, ...], float]:
+        if vars(self).get("_listed") is None:
+            states = self.tagger_.model.observations.templates[STATES].text
+            listed: dict[bool, Any] = {True: {}, False: {}}
+            for weight, template, items, labels in self.tagger_.weights():
+                listed[template == states][(*items, *labels)] = weight
+            self._listed: Any = listed
+        return self._listed[of_states]
+
+    def _train(self, X: Sentences, y: LabelLists, old: DictTagger | None) -> None:
+        recipe = self._recipe()
+        destination = Destination(self.model_filename or None, is_update=old is not None)
+        self._tagger = train_on_dicts(X, y, recipe, self._log(), old)
+        self._listed = None
+        destination.finish(self._tagger.stored)
+
+    def _log(self) -> Log:
+        return Log(say_on_stdout) if self.verbose else Log()
+
+    def _recipe(self) -> Recipe:
+        def number(name: str, default: float, least: float = 0) -> float:
+            value = default if getattr(self, name) is None else getattr(self, name)
+            if not (isinstance(value, numbers.Real) and least <= float(value) < math.inf):
+                raise InputError(f"{name} must be a number of at least {least}, not {value!r}")
+            return float(value)
+
+        if self.algorithm not in _ALGORITHMS:
+            raise InputError(f"algorithm {self.algorithm!r} is not supported; there are lbfgs, l2sgd, ap and pa")
+        for name, only in _ONLY.items():
+            if getattr(self, name) not in (None, only):
+                raise InputError(f"{name}={getattr(self, name)!r} is not supported; leave it out")
+        algorithm = _ALGORITHMS[self.algorithm]
+        if algorithm != "lbfgs" and (self.c1 or self.c2):
+            raise InputError(f"c1 and c2 are not for the {self.algorithm} algorithm, which has no penalty")
+        iterations = int(number("max_iterations", 10_000 if algorithm == "lbfgs" else 100, least=1))
+        options = Options(
+            algorithm,
+            number("c", 1, least=1e-20),
+            iterations=iterations,
+            tolerance=number("delta", 1e-5),
+            depth=int(number("num_memories", 6, least=1)),
+            counts_steps=True,
+        )
+        order = int(self.order) if isinstance(self.order, np.integer) else self.order
+        self._warn_of_unused(algorithm)
+        penalty = Penalty(number("c1", 0), 2 * number("c2", 1))
+        least = -math.inf if self.min_freq is None else number("min_freq", 0, -math.inf)
+        every = bool(self.all_possible_states), bool(self.all_possible_transitions)
+        return Recipe(order, least, *every, penalty, options)
+
+    def _warn_of_unused(self, algorithm: str) -> None:
+        unused = [*_NEVER_USED, *_UNUSED_BY[algorithm]]
+        if given := [name for name in unused if getattr(self, name) not in (None, False)]:
+            log.warning("These parameters have no effect on the %s algorithm here: %s.", algorithm, ", ".join(given))

@@ -1,0 +1,92 @@
+"""Pocket CRF's templates, over the cells of a column file."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from chainer_nlp.crf.files.columns import Columns, Key
+from chainer_nlp.crf.files.reading import read_columns
+from chainer_nlp.crf.labels import NO_LABEL, Labels, for_training, longest_sentence
+from chainer_nlp.crf.measures import name_strays
+from chainer_nlp.crf.sparse.items import Items, looks_real_valued
+from chainer_nlp.crf.sparse.observations import Cells
+from chainer_nlp.crf.sparse.tagger import SparseTagger
+from chainer_nlp.crf.sparse.templates import Template, columns_read
+from chainer_nlp.crf.trainers.checkpoint import Checkpoint
+from chainer_nlp.crf.trainers.fit import Examples, fit
+from chainer_nlp.crf.trainers.logs import Log
+from chainer_nlp.crf.trainers.options import Options
+from chainer_nlp.errors import InputError
+from chainer_nlp.text.reader import TextFile
+
+
+class PocketTagger(SparseTagger):
+    kind = "pocket"
+
+    def __init__(self, *arguments: Any, width: int, by_tabs: bool, has_unions: bool = True) -> None:
+        """These describe the training file, its labels included. A union is a cell of several items."""
+        self.width = int(width)
+        self.by_tabs = bool(by_tabs)
+        self.has_unions = bool(has_unions)
+        super().__init__(*arguments, width=self.width, by_tabs=self.by_tabs, has_unions=self.has_unions)
+        self.columns = columns_read(self.model.observations.templates)
+
+    def cells(self, table: Columns) -> Cells:
+        table.check_reaches(self.columns)
+        cells = Cells(self.items.cells_of(table, self.columns), table.width, table.starts)
+        if self.columns and self.unknown_check.is_on:
+            words = self.items.names_in(table, self.columns[0])
+            self.check_words(words, self.items.knows(words.names))
+        return cells
+
+    def read_key(self, file: TextFile) -> Key:
+        table = read_columns(file.keeping_bytes(), self.width)
+        if len(table) and not table.by_tabs and self.by_tabs and self.width == 2 and self.has_unions:
+            # Without tabs this may be one unlabelled column, whose spaces separate items.
+            is_labelled = table.width == 2 and not table.is_ragged and table.whole_cells().are_mostly(self.labels)
+            if not is_labelled and table.rows[:, 3].max() > 1:
+                table = table.cut_again(by_tabs=True)
+        table.check_shape()
+        label = table.label_column(self.labels, self.width - 1, self.columns, table.width == self.width)
+        table.check_not_sentences(self.width, label)
+        return Key(table, label)
+
+
+def learn(
+    templates: Sequence[Template],
+    table: Columns,
+    options: Options,
+    log: Log,
+    labels: Labels | None = None,
+    unknown: str = NO_LABEL,
+    checkpoint: Checkpoint | None = None,
+) -> PocketTagger:
+    """Without `labels`, they are the table's last column."""
+    labels = training_labels(table, templates, labels, unknown)
+    items = Items([], looks_real_valued(table) if options.real_valued is None else options.real_valued)
+    if items.real_valued:
+        log.say("real values: on; each item is read as name:number")
+    columns = columns_read(templates)
+    cells = Cells(items.cells_of(table, columns, learn=True), table.width, table.starts)
+    words = items.names_in(table, columns[0]).respelt() if columns else None
+    has_unions = bool(np.diff(table.cells.starts).reshape(len(table), -1)[:, :-1].max() > 1)
+    form_of_file: dict[str, Any] = {"width": table.width, "by_tabs": table.by_tabs, "has_unions": has_unions}
+    examples = Examples(cells, labels, longest_sentence(table))
+    del table, cells
+    tagger = PocketTagger(labels.names, items, fit(templates, examples, options, log, checkpoint), **form_of_file)
+    return tagger if words is None else tagger.expect_words_like(words)
+
+
+def training_labels(table: Columns, templates: Sequence[Template], labels: Labels | None, unknown: str) -> Labels:
+    """Also checks that the table has the columns that the templates read."""
+    table.check_shape()
+    if table.width < 2:
+        needs = "a token needs at least one more, and then its label"
+        raise InputError(f"{table.where(0)}: one column; {needs}{table.hint(0)}")
+    labels = for_training(labels or table.whole_cells(), unknown, table.where)
+    name_strays(labels, table.where)
+    for template in templates:
+        if any(column >= table.width - 1 for _, column in template.places):
+            raise InputError(f"{template}: {table.name} has only columns 0 to {table.width - 2} before its labels")
+    return labels

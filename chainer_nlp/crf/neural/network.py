@@ -1,0 +1,76 @@
+"""A BiLSTM under a CRF.
+
+x_t = [a vector for each of the token's columns, the last states of a BiLSTM over its word's letters]
+scores = W BiLSTM(... BiLSTM(x)) + b;    P(labels) = CRF(scores)
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
+
+import chainer
+import numpy as np
+
+from chainer_nlp import functions
+from chainer_nlp.functions import DropoutState
+from chainer_nlp.kernels import lookup
+from chainer_nlp.links import CRF, BiLSTM, Embedding, Linear
+from chainer_nlp.text.sequences import Sequences
+
+LETTER_WIDTH, SPELLING_WIDTH = 32, 64
+
+
+class Tokens(NamedTuple):
+    """Sentences of tokens. Token `sentences.ids[n]` has a row of `ids`, and its word is `spellings[words[token]]`."""
+
+    sentences: Sequences
+    ids: np.ndarray  # (tokens, columns)
+    words: np.ndarray
+    spellings: Sequences
+
+    def take(self, chosen: np.ndarray) -> Self:
+        return self._replace(sentences=self.sentences.take(chosen))
+
+
+class BiLSTMCRF(chainer.Chain):
+    def __init__(
+        self,
+        tables: Sequence[tuple[int, int]],
+        letters: int,
+        labels: int,
+        hidden: int,
+        layers: int = 1,
+        order: int = 1,
+        seed: Any = 1,
+    ) -> None:
+        """`tables` has each column's vocabulary size and vector width. With 0 `letters`, words are not spelt."""
+        super().__init__()
+        rng, width = np.random.default_rng(seed), sum(width for _, width in tables) + (SPELLING_WIDTH if letters else 0)
+        with self.init_scope():
+            self.tables = chainer.ChainList(*[Embedding(*table, rng, deviation=0.3) for table in tables])
+            self.letters = Embedding(letters, LETTER_WIDTH, rng) if letters else None
+            self.speller = BiLSTM(LETTER_WIDTH, SPELLING_WIDTH, rng) if letters else None
+            self.layers = chainer.ChainList(*[BiLSTM(hidden if n else width, hidden, rng) for n in range(layers)])
+            self.output = Linear(hidden, labels, rng)
+            self.crf = CRF(labels, order)
+
+    def forward(
+        self, tokens: Tokens, labels: np.ndarray, dropout: DropoutState, rarity: Any = None
+    ) -> chainer.Variable:
+        """-ln P(labels), summed. `labels` and `rarity` have a row for each of `tokens.ids`."""
+        sentences, scores = tokens.sentences, self.scores(tokens, dropout, rarity)
+        return self.crf(scores, labels[sentences.ids], reduce="sum", lengths=sentences.lengths)
+
+    def scores(self, tokens: Tokens, dropout: DropoutState, rarity: Any = None) -> chainer.Variable:
+        """In training, each id becomes 0, the unknown one, with the probability in `rarity`."""
+        sentences, ids = tokens.sentences, tokens.ids[tokens.sentences.ids]
+        if rarity is not None:
+            ids[dropout.chances(sentences)[:, None] < rarity[sentences.ids]] = 0
+        looked_up = [table(Sequences(ids[:, n].copy(), sentences.starts)) for n, table in enumerate(self.tables)]
+        parts = [functions.take_rows(vectors, rows.ids) for vectors, rows in looked_up]
+        if self.letters is not None and self.speller is not None:
+            words, rows = lookup.distinct(tokens.words[sentences.ids], len(tokens.spellings))
+            parts.append(functions.take_rows(self.speller(*self.letters(tokens.spellings.take(words))).h, rows))
+        x, steps = chainer.functions.concat(parts), sentences.numbered()
+        for layer in self.layers:
+            x = layer(dropout.on_tokens(x, sentences), steps).every_h
+        return self.output(dropout.on_tokens(x, sentences))

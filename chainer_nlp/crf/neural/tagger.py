@@ -1,0 +1,143 @@
+"""Taggers whose scores come from a network, and their training."""
+
+import dataclasses
+import functools
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from chainer_nlp.crf.files.columns import Key
+from chainer_nlp.crf.files.layout import Knowledge, Layout
+from chainer_nlp.crf.labels import Labels, numbered
+from chainer_nlp.crf.neural.network import BiLSTMCRF, Tokens
+from chainer_nlp.crf.tagger import Scored, Tagger
+from chainer_nlp.errors import InputError
+from chainer_nlp.functions import DropoutState
+from chainer_nlp.kernels.backend import to_host
+from chainer_nlp.kernels.crf.lattice import chain_for
+from chainer_nlp.kernels.crf.partition import Tables
+from chainer_nlp.links.weights import weights_of
+from chainer_nlp.store.model_file import StoredModel
+from chainer_nlp.text.batches import runs_of_tokens
+from chainer_nlp.text.reader import TextFile
+from chainer_nlp.text.sequences import Sequences, starts_from
+from chainer_nlp.text.spelling import respelt, stored_form
+from chainer_nlp.text.vocabulary import SYMBOLS, UNKNOWN, Vocabulary
+from chainer_nlp.training.model import NeuralModel, Weights
+from chainer_nlp.training.settings import Settings
+
+MAX_TOKENS = 100_000  # in a sentence
+_TOKENS_AT_ONCE = 4096
+_SPELT = 10  # letters from each end of a longer word
+
+
+class NeuralTagger(Tagger, NeuralModel):
+    """The BiLSTM-CRF of `crf train`. It has a vocabulary for each column, and then one of letters if it `spells`."""
+
+    kind: ClassVar[str] = "bilstm"
+    spells: ClassVar[bool] = True
+
+    def __init__(
+        self,
+        labels: Sequence[str],
+        states: Any,
+        vocabularies: Sequence[Vocabulary],
+        settings: Settings,
+        layout: Any,
+        weights: Weights = None,
+    ) -> None:
+        super().__init__(labels, states)
+        self.vocabularies = list(vocabularies)
+        self.form = self.vocabularies[0].form
+        self.layout: Any = Layout.checked(layout) if self.spells else None
+        self.build(functools.partial(self.new_network, settings), settings, weights)
+        orders = range(1, settings.order + 1) if hasattr(self.private_network, "crf") else ()
+        self.chain = chain_for(len(self.meanings), tuple(tuple(range(-k, 1)) for k in orders), ())
+
+    @classmethod
+    def untrained(cls, table: Any, labels: Sequence[str], states: Any, settings: Settings, layout: Any = None) -> Self:
+        columns = [column.respelt() for column in cls.columns_of(table, layout)]
+        if cls.spells:
+            columns = [columns[0].mapped(str.lower), *columns[1:], numbered("".join(columns[0].names))]
+        vocabularies = [_commonest(column, settings.vocab[0]) for column in columns]
+        return cls(labels, states, vocabularies, settings, layout).expect_words_like(columns[0])
+
+    @classmethod
+    def columns_of(cls, table: Any, layout: Any, knows: Knowledge | None = None) -> list[Labels]:
+        return layout.tokens(table, knows)
+
+    def _knows(self, column: int, values: Sequence[str]) -> np.ndarray:
+        values = respelt(values if column else list(map(str.lower, values)), self.form)
+        return self.vocabularies[min(column, len(self.vocabularies) - 1)].ids_of(values) != UNKNOWN
+
+    def new_network(self, s: Settings, seed: Any) -> Any:
+        sizes = list(map(len, self.vocabularies))
+        letters = sizes.pop() if self.spells else 0
+        # A column of tags needs no wider a vector than it has values.
+        tables = [(size, s.embed[0] if n == 0 else min(s.embed[1], size)) for n, size in enumerate(sizes)]
+        return BiLSTMCRF(tables, letters, len(self.meanings), s.hidden, s.layers, s.order, seed)
+
+    def encode(self, table: Any, is_input: bool = False) -> Tokens:
+        sentences = Sequences(np.arange(len(table)), table.starts)
+        sentences.check_lengths(MAX_TOKENS, lambda sentence: table.where(table.starts[sentence]))
+        columns = [column.respelt(self.form) for column in self.columns_of(table, self.layout, self._knows)]
+        spellings = Sequences.of([])
+        words = columns[0]
+        if self.spells:
+            spelt = [word if len(word) <= 2 * _SPELT else word[:_SPELT] + word[-_SPELT:] for word in words.names]
+            spellings = Sequences(self.vocabularies[-1].ids_of("".join(spelt)), starts_from(map(len, spelt)))
+            columns[0] = words.mapped(str.lower)
+        known = self.vocabularies[: len(self.vocabularies) - self.spells]
+        if len(known) != len(columns):
+            raise InputError("the model is damaged: its vocabularies do not fit its columns")
+        ids = [vocabulary.ids_of(names)[ids] for vocabulary, (names, ids) in zip(known, columns, strict=True)]
+        if is_input and self.unknown_check.is_on:
+            self.check_words(columns[0], known[0].ids_of(columns[0].names) != UNKNOWN)
+        return Tokens(sentences, np.stack(ids, axis=1), words.ids, spellings)
+
+    def scored(self, table: Any) -> Iterator[Scored]:
+        tokens, tables = (
+            self.encode(table, is_input=True),
+            self.private_network.crf.transitions if self.chain.shared else [],
+        )
+        shared = np.concatenate([np.empty(0, np.float32), *(to_host(table.array).ravel() for table in tables)])
+        for run in runs_of_tokens(tokens.sentences.lengths, _TOKENS_AT_ONCE):
+            some, first = tokens.take(run), table.starts[run[0]]
+            scores = self.decoding(functools.partial(_host_scores, some))
+            span = slice(first, first + len(scores))
+            yield Scored(span, some.sentences.starts, Tables(scores, shared, scores[:, :0].copy()))
+
+    def read_key(self, file: TextFile) -> Key:
+        return self.layout.read_key(file, self.labels, self._knows)
+
+    def contents(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        words, settings = [vocabulary.words for vocabulary in self.vocabularies], dataclasses.asdict(self.settings)
+        header = {"words": words, "settings": settings, "layout": self.layout, "history": self.history}
+        return header, weights_of(self.private_network)
+
+    @classmethod
+    def from_contents(cls, stored: StoredModel) -> Self:
+        header = stored.header
+        form = stored_form(header, itertools.chain.from_iterable(header["words"]))
+        vocabularies = [Vocabulary(words, form=form) for words in header["words"]]
+        tagger = cls(
+            header["labels"],
+            header["states"],
+            vocabularies,
+            Settings(**header["settings"]),
+            header["layout"],
+            stored.arrays,
+        )
+        tagger.history = header["history"]
+        return tagger
+
+
+def _host_scores(tokens: Tokens, network: Any) -> np.ndarray:
+    return to_host(network.scores(tokens, DropoutState()).array)
+
+
+def _commonest(column: Labels, size: int) -> Vocabulary:
+    order = np.argsort(-np.bincount(column.ids), kind="stable")[: size - len(SYMBOLS)]
+    return Vocabulary([column.names[number] for number in order.tolist()])

@@ -1,0 +1,81 @@
+"""The template CRF as a Chainer Link: sparse observations, then the same loss as any other network's CRF."""
+
+from collections.abc import Sequence
+
+import chainer
+import numpy as np
+
+from chainer_nlp.crf.sparse.observations import Block, Observations
+from chainer_nlp.crf.sparse.scorer import Scorer
+from chainer_nlp.functions.crf import CRFLoss
+from chainer_nlp.functions.fused import FusedFunction
+from chainer_nlp.kernels.backend import Array
+from chainer_nlp.kernels.crf import sparse
+from chainer_nlp.kernels.crf.labelling import labelling_for
+from chainer_nlp.store.scratch import Scratch
+from chainer_nlp.training.configuration import TRAINING, configured
+
+
+class IndexedBlock:
+    """A labelled block, indexed once for the many gradients to come."""
+
+    def __init__(self, block: Block, labels: np.ndarray, observations: Observations, scratch: Scratch) -> None:
+        self.block, self.labelling = block, labelling_for(observations.chain, labels[block.tokens], block.starts)
+        self.occurrences = []
+        for matrix in block.matrices:
+            used, transposed = sparse.transposed(matrix, len(observations.keys))
+            self.occurrences.append(sparse.Transposed(scratch.keep(used), sparse.CSR(*map(scratch.keep, transposed))))
+
+
+class SparseCRF(chainer.Link):
+    """One parameter, `w`, holds every feature's weight."""
+
+    def __init__(self, observations: Observations, features: sparse.Features, w: np.ndarray, scratch: Scratch) -> None:
+        super().__init__()
+        self.features, self.scorer = features, Scorer(observations, features, w, scratch)
+        with self.init_scope():
+            self.w = chainer.Parameter(w)
+        self.cleargrads()
+
+    def forward(self, example: IndexedBlock) -> chainer.Variable:
+        """-ln P(labels), summed in float64."""
+        self.scorer.use(self.w.array)
+        return self._loss(example, None)
+
+    def loss_and_gradient(self, examples: Sequence[IndexedBlock], w: np.ndarray, gradient: np.ndarray) -> float:
+        """The loss at w. Its gradient is added straight to `gradient`, as a fresh one for each block is dear."""
+        self.w.array = w
+        self.scorer.use(w)
+
+        def add_up() -> float:
+            total = 0.0
+            for example in examples:
+                loss = self._loss(example, gradient)
+                loss.backward()
+                total += float(loss.array)
+                del loss  # frees this block's tables for the next to use
+            return total
+
+        return configured(TRAINING, add_up)
+
+    def _loss(self, example: IndexedBlock, into: np.ndarray | None) -> chainer.Variable:
+        tables = ObservedTables(self, example, into).apply((self.w,))
+        return CRFLoss(example.labelling, "sum", np.float64, tables).apply(tables)[0]
+
+
+class ObservedTables(FusedFunction):
+    """From the weights, which the link's scorer has been given, to a block's per-token, shared and local tables."""
+
+    def __init__(self, link: SparseCRF, example: IndexedBlock, into: np.ndarray | None) -> None:
+        self.link, self.example, self.into = link, example, into
+
+    def compute(self, w: Array) -> Sequence[Array]:
+        shape = (self.link.features.first[-1],)
+        self.expect_shapes(w=(w, shape), into=(w if self.into is None else self.into, shape))
+        return self.link.scorer.tables(self.example.block)
+
+    def differentiate(self, *d_tables: Array) -> Sequence[Array]:
+        gradient = np.zeros_like(self.link.w.array) if self.into is None else self.into
+        for occurrences, d_table in zip(self.example.occurrences, d_tables, strict=True):
+            sparse.add_gradient(occurrences, self.link.features, np.atleast_2d(d_table), gradient)
+        return (gradient if self.into is None else None,)

@@ -1,0 +1,77 @@
+"""A CRF over sparse observations: what templates, feature dicts and the segmenter all come down to."""
+
+import functools
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from chainer_nlp.crf.sparse.features import only, owners_and_columns
+from chainer_nlp.crf.sparse.observations import Cells, Observations
+from chainer_nlp.crf.sparse.scorer import Scorer
+from chainer_nlp.crf.sparse.templates import Template
+from chainer_nlp.crf.tagger import Scored
+from chainer_nlp.kernels.crf.sparse import Features
+from chainer_nlp.store.model_file import require
+from chainer_nlp.store.scratch import Scratch
+
+_BLOCK_ENTRIES = 1 << 18
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SparseModel:
+    observations: Observations
+    features: Features
+    w: np.ndarray
+
+    def scored(self, cells: Cells) -> Iterator[Scored]:
+        for block in self.observations.blocks(cells, _BLOCK_ENTRIES, self.w.dtype):
+            yield Scored(block.tokens, block.starts, self._scorer.tables(block, for_decoding=True))
+
+    @functools.cached_property
+    def _scorer(self) -> Scorer:
+        return Scorer(self.observations, self.features, self.w, Scratch())
+
+    def meaning_of(self, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each of some weights: its observation, and its labels as the digits of one number."""
+        owners, columns = owners_and_columns(self.features, numbers)
+        return owners, columns - self.features.bases[owners]
+
+    def without_unused(self) -> Self:
+        """The same model, less its zero weights if they are most, and less observations that have no weight."""
+        features, w, observations = self.features, self.w, self.observations
+        if np.count_nonzero(w) < len(w) / 2:
+            kept = np.flatnonzero(w)
+            features, w = only(features, kept), w[kept]
+        used = np.flatnonzero(np.diff(features.first))
+        if len(used) < len(features.bases):
+            observations = Observations(observations.templates, observations.chain.labels, observations.keys[used])
+            features = Features(np.r_[features.first[used], len(w)], features.bases[used], features.columns)
+        return replace(self, observations=observations, features=features, w=w)
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        arrays = {"keys": self.observations.keys, "weights": self.w}
+        if len(self.features.columns):
+            arrays |= {"first": self.features.first, "columns": self.features.columns}
+        return arrays
+
+    @classmethod
+    def from_arrays(
+        cls, arrays: Mapping[str, np.ndarray], templates: Sequence[Template], labels: int, items: int
+    ) -> Self:
+        """Kernels check no bounds, so every index in the file is checked here."""
+        keys, w, arity = arrays["keys"], arrays["weights"], max(len(template.places) for template in templates)
+        require(keys.shape[1:] == (1 + arity,) and np.isin(keys[:, 0], range(len(templates))).all())
+        require(keys[:, 1:].max(initial=-1) < max(items, 1))
+        observations = Observations(templates, labels, keys)
+        features = every = observations.every_feature()
+        if "columns" in arrays:
+            features = Features(arrays["first"].astype(np.int64), every.bases, arrays["columns"].astype(np.uint32))
+            counts = np.diff(features.first)
+            require(features.first.shape == every.first.shape and features.first[0] == 0 and (counts >= 0).all())
+            require(features.columns.shape == w.shape == (features.first[-1],))
+            tuples = features.columns - every.bases.repeat(counts)
+            require(((tuples >= 0) & (tuples < np.diff(every.first).repeat(counts))).all())
+        require(w.shape == (features.first[-1],) and w.dtype in (np.float32, np.float64) and np.isfinite(w).all())
+        return cls(observations, features, w)

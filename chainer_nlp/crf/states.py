@@ -1,0 +1,87 @@
+"""The states that the chain of `crf train` runs over, chosen so that its output is always a legal sequence.
+
+BIO labels are learnt as BIOES, since a chain that also marks where chunks end finds them better. Where that cannot be
+done, the states are the labels themselves, and decoding keeps to their scheme.
+"""
+
+import logging
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from chainer_nlp.crf.labels import Labels, as_bytes
+from chainer_nlp.kernels.crf.constraints import Legal
+from chainer_nlp.kernels.crf.lattice import fits
+from chainer_nlp.text.schemes import BEGINS, INSIDE, SINGLE, ChunkLabels
+
+log = logging.getLogger(__name__)
+
+_MOST_ILLEGAL = 0.1  # of the chunks. More are no slips but another convention, such as IOB1
+
+
+class Targets(NamedTuple):
+    labels: list[str]
+    states: list[str] | None  # None: the labels, in any order
+    ids: np.ndarray  # each token's state, or FREE
+
+
+def targets_for(labels: Labels, starts: np.ndarray, order: int, where: Callable[[int], str]) -> Targets:
+    names, ids = labels
+    chunks, is_known = ChunkLabels(names), ids >= 0
+    scheme, roles = chunks.scheme(), chunks.roles
+    unconstrained = Targets(names, None, ids)
+    if (
+        scheme is None
+        or BEGINS not in roles
+        or not chunks.mark_chunks(np.bincount(ids[is_known], minlength=len(names)))
+    ):
+        return unconstrained
+    first, pairs, last = chunks.legal(scheme)
+    if first.all() or not (first & last).any():  # nothing to forbid; or no label for a sentence of one token
+        return unconstrained
+
+    opens_sentence = np.isin(np.arange(len(ids)), starts)
+    before = np.roll(ids, 1)
+    is_illegal = is_known & np.where(opens_sentence, ~first[ids], (before >= 0) & ~pairs[before, ids])
+    beginnings = np.count_nonzero(is_known & np.isin(roles, (BEGINS, SINGLE))[ids])
+    if is_illegal.sum() > max(1, _MOST_ILLEGAL * beginnings):
+        log.info("The labels do not keep to the %s scheme, so the tagger's output need not either.", scheme)
+        return unconstrained
+    if is_illegal.any():
+        token = int(is_illegal.argmax())
+        slip = f"{names[ids[token]]} is illegal here in {scheme} ({is_illegal.sum():,} such labels in all)"
+        log.warning("%s: %s%s.", where(token), slip, "; it is read as beginning a chunk" * (scheme == "BIO"))
+    if scheme == "BIO":
+        names, ids = _repaired(chunks, ids, is_illegal)
+        if is_known.all() and fits(len((recoded := _with_ends(names, ids)).names), order):
+            return Targets(names, *recoded)
+    return Targets(names, names, ids)
+
+
+def _repaired(chunks: ChunkLabels, ids: np.ndarray, is_illegal: np.ndarray) -> Labels:
+    opening = chunks.with_letters({"I": "B"})
+    names = sorted({*chunks.labels, *(opening[n] for n in set(ids[is_illegal].tolist()))}, key=as_bytes)
+    same = np.array(list(map(names.index, chunks.labels)))
+    opened = np.array([names.index(label) if label in names else 0 for label in opening])
+    return Labels(names, np.where(ids < 0, ids, np.where(is_illegal, opened[ids], same[ids])))
+
+
+def _with_ends(names: list[str], ids: np.ndarray) -> Labels:
+    """Legal BIO as BIOES."""
+    chunks = ChunkLabels(names)
+    closed = chunks.with_letters({"B": "S", "I": "E"})
+    states = list(dict.fromkeys([*names, *closed]))
+    is_last = np.roll(chunks.roles[ids] != INSIDE, -1)
+    return Labels(states, np.where(is_last, np.array(list(map(states.index, closed)))[ids], ids))
+
+
+def meanings_of(states: Sequence[str], labels: list[str]) -> list[int]:
+    """The label that each state stands for."""
+    spelt = states if states == labels else ChunkLabels(states).with_letters({"S": "B", "E": "I"})
+    return list(map(labels.index, spelt))
+
+
+def legal_states(states: Sequence[str]) -> Legal:
+    chunks = ChunkLabels(states)
+    return Legal(*chunks.legal(chunks.scheme() or "BIOES"))

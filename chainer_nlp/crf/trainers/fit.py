@@ -1,0 +1,129 @@
+"""The one routine from cells and labels to a sparse model. It refuses in good time what would not fit."""
+
+import itertools
+import zlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from chainer_nlp.crf.labels import Labels
+from chainer_nlp.crf.sparse.features import frequent, only
+from chainer_nlp.crf.sparse.model import SparseModel
+from chainer_nlp.crf.sparse.observations import Block, Cells, Observations
+from chainer_nlp.crf.sparse.templates import Template
+from chainer_nlp.crf.trainers import memory
+from chainer_nlp.crf.trainers.checkpoint import Checkpoint
+from chainer_nlp.crf.trainers.likelihood import maximise_likelihood
+from chainer_nlp.crf.trainers.logs import Log
+from chainer_nlp.crf.trainers.online import passive_aggressive, perceptron
+from chainer_nlp.crf.trainers.options import Options, Penalty
+from chainer_nlp.crf.trainers.problem import Goal, Problem, Trainer
+from chainer_nlp.errors import InputError
+from chainer_nlp.kernels import buffers
+from chainer_nlp.kernels.crf.sparse import CSR
+from chainer_nlp.kernels.threads import split_evenly
+from chainer_nlp.store.scratch import Scratch
+from chainer_nlp.training.ranks import ranks
+
+TRAINERS: dict[str, Trainer] = {
+    "lbfgs": maximise_likelihood,
+    "perceptron": perceptron,
+    "passive-aggressive": passive_aggressive,
+    "l1": maximise_likelihood,
+}
+
+GoalChooser: TypeAlias = Callable[[Problem], Goal]
+
+_BLOCK_ENTRIES = 1 << 20
+_FLOAT32_TOLERANCE = 1e-5  # a finer -e than this needs float64
+
+
+@dataclass
+class Examples:
+    """Training takes the `cells` away once it has read them, to free their memory."""
+
+    cells: Cells
+    labels: Labels
+    longest: tuple[str, int]  # the longest sentence's place and length
+
+
+def by_frequency(problem: Problem) -> Goal:
+    """Every feature or, under -f, those that are seen often enough with their true labels."""
+    threshold = problem.options.threshold
+    features = problem.observations.every_feature()
+    if threshold:
+        features = frequent(problem.observations, problem.blocks, problem.labels, threshold)
+    if not features.first[-1]:
+        cause = f"none occurs {threshold} times; lower -f" if threshold else "no template acts"
+        raise InputError(f"there is no feature to train: {cause}")
+    return Goal(features, problem.options.penalty)
+
+
+def fit(
+    templates: Sequence[Template],
+    examples: Examples,
+    options: Options,
+    log: Log,
+    checkpoint: Checkpoint | None = None,
+    choose_goal: GoalChooser = by_frequency,
+    known: np.ndarray | None = None,
+) -> SparseModel:
+    """`known` has the keys of any observations that are to keep their numbers."""
+    labels = examples.labels
+    log.data(len(examples.cells.starts) - 1, len(labels.ids), labels.names)
+    if options.is_online:
+        ranks.require_alone(f"the {options.algorithm} algorithm")
+        if labels.ids.min() < 0:
+            raise InputError(
+                f"the {options.algorithm} algorithm needs every label; train on partial labels with L-BFGS"
+            )
+    observations = Observations(templates, len(labels.names), known)
+    is_real = not np.isin(examples.cells.matrix.values, (0, 1)).all()
+    dtype = np.dtype(
+        np.float64 if options.is_online or is_real or options.tolerance < _FLOAT32_TOLERANCE else np.float32
+    )
+    memory.check_sentence(observations.chain, *examples.longest)
+    with Scratch.opened(options.on_disk) as scratch:
+        blocks = _own_blocks(observations, examples, dtype, options, scratch, log)
+        del examples.cells
+        problem = Problem(observations, blocks, labels.ids, dtype, options, scratch, log)
+        goal = choose_goal(problem)
+        memory.check_weights(problem, goal.features)
+        log.features(int(goal.features.first[-1]), options)
+        if options.select:
+            w = maximise_likelihood(problem, Goal(goal.features, Penalty(l1=1 / options.select)))
+            goal = goal._replace(features=only(goal.features, np.flatnonzero(w)))
+            log.say(f"selected features: {goal.features.first[-1]}")
+        w = np.zeros(0, dtype)
+        if goal.features.first[-1]:
+            w = TRAINERS[options.algorithm](problem, goal._replace(checkpoint=checkpoint))
+        buffers.release()
+        return SparseModel(observations, goal.features, w).without_unused()
+
+
+def _own_blocks(
+    observations: Observations, examples: Examples, dtype: np.dtype, options: Options, scratch: Scratch, log: Log
+) -> list[Block]:
+    """This rank's share. Every rank numbers all the observations, so that all agree on the weights' order."""
+    cells = examples.cells
+    bounds = split_evenly(cells.starts, ranks.size)
+    shares = [cells._replace(starts=cells.starts[low : high + 1]) for low, high in itertools.pairwise(bounds)]
+    if ranks.size > 1:
+        checksums = [zlib.crc32(array.data) for array in (cells.matrix.ids, examples.labels.ids)]
+        ranks.check_alike(f"{checksums} {observations.widths} {options}")
+        log.say(f"{ranks.size} ranks; their shares are {', '.join(map(str, np.diff(bounds)))} sentences")
+    memory.check_observations(observations, shares[ranks.rank], scratch)
+
+    def kept(block: Block) -> Block:
+        scores, shared, local = (CSR(*map(scratch.keep, matrix)) for matrix in block.matrices)
+        return block._replace(matrices=(scores, shared, local))
+
+    return [
+        kept(block)
+        for rank, share in enumerate(shares)
+        if len(share.starts) > 1
+        for block in observations.blocks(share, _BLOCK_ENTRIES, dtype, learn=True)
+        if rank == ranks.rank
+    ]

@@ -1,0 +1,149 @@
+"""L-BFGS, which under an L1 penalty becomes OWL-QN (Andrew and Gao, 2007).
+
+The two-loop recursion runs on products between the history's vectors, not on the vectors themselves, so that
+memory is crossed only a few times an iteration. Pocket CRF's conventions hold: every evaluation counts as an
+iteration, and the run ends when the objective's relative change is below `tolerance` three times in a row.
+On a large problem that can happen while the descent is still long, so the run also waits for that to flatten.
+"""
+
+import math
+from collections.abc import Callable, Generator, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from chainer_nlp.errors import InputError
+from chainer_nlp.kernels import quasi_newton
+from chainer_nlp.store.scratch import Scratch
+
+_SUFFICIENT_DECREASE = 1e-4
+_MOST_TRIALS = 20
+_SMALL_GRADIENT = 1e-7
+_WINDOW = 10  # evaluations over which a gain is measured
+_MOST_LEFT = 4  # times the tolerance
+
+
+class Evaluation(NamedTuple):
+    number: int
+    objective: float
+    change: float  # relative to the evaluation before
+    point: np.ndarray
+
+
+def vectors_needed(depth: int) -> int:
+    return 2 + 2 * depth
+
+
+def _still_to_gain(bests: list[float]) -> float:
+    """How much further the objective would fall, if its gains went on shrinking as they lately have."""
+    if len(bests) < 2 * _WINDOW + 2:
+        return 0
+    earlier, later = -np.diff(bests[-2 * _WINDOW - 1 :: _WINDOW])
+    return later * later / max(earlier - later, later / 10) if later else 0
+
+
+class LBFGS:
+    """Minimises `f(x) + l2 |x|^2 / 2 + l1 |x|_1` from 0 or `start`. `f(x, g)` returns f and adds its gradient to g."""
+
+    def __init__(
+        self,
+        f: Callable[[np.ndarray, np.ndarray], float],
+        size: int,
+        dtype: Any,
+        l1: float,
+        l2: float,
+        depth: int,
+        scratch: Scratch,
+    ) -> None:
+        self.f, self.l1, self.l2, self.depth = f, float(l1), float(l2), depth
+        self.x, self.g = scratch.zeros((size,), dtype), scratch.zeros((size,), dtype)
+        self.history = scratch.zeros((2 * depth, size), dtype)
+        self.pairs: list[int] = []  # the row of each pair's s, oldest first; its y is in the next row
+        self.products = np.zeros((2 * depth, 2 * depth))  # [row, y's row]
+        self.with_p = np.zeros(2 * depth + 1)
+
+    def run(
+        self,
+        tolerance: float,
+        limit: int,
+        report: Callable[[Evaluation], None],
+        start: Any = None,
+        counts_steps: bool = False,
+    ) -> np.ndarray:
+        """Return the best point that was evaluated. The `limit` is on evaluations, unless it `counts_steps`."""
+        previous, calm, bests = math.inf, 0, [math.inf]
+        steps = -1  # the first point is no step
+        for number, (objective, point) in enumerate(self._evaluations(start)):
+            change = abs(previous - objective) / previous if 0 < previous < math.inf else 1.0
+            report(Evaluation(number, objective, change, point))
+            previous, calm = objective, calm + 1 if change < tolerance else 0
+            steps += point is self.x
+            done = steps if counts_steps else number + 1
+            bests.append(min(bests[-1], objective))
+            if (calm >= 3 and _still_to_gain(bests) <= _MOST_LEFT * tolerance * objective) or done == limit:
+                break
+        return self.x
+
+    def _evaluations(self, start: Any) -> Iterator[tuple[float, np.ndarray]]:
+        """Each objective and its point. By the time that it is yielded, a point that is accepted is `self.x`."""
+        squares = magnitudes = 0.0
+        if start is not None:
+            self.x[:] = start  # and the direction is 0
+            squares, magnitudes, _ = quasi_newton.step(self.history, 0, self.x, self.g, 0, self.l1, self.l2)
+        best = self.f(self.history[0], self.history[1]) + self.l2 * squares / 2 + self.l1 * magnitudes
+        self._accept(0)
+        if not math.isfinite(best + self.with_p[-1]):
+            raise InputError("the objective or its gradient is not finite; scale the real values down")
+        yield best, self.x
+        while self.with_p[-1] > _SMALL_GRADIENT**2 * max(1, squares):
+            is_steepest = not self.pairs
+            found = yield from self._line_search(self._new_direction(), best)
+            if found is not None:
+                best, squares = found
+            elif is_steepest:
+                return
+            else:
+                self.pairs = []
+
+    def _line_search(self, row: int, best: float) -> Generator[tuple[float, np.ndarray], None, Any]:
+        """Shorten the step until it is good enough. Returns the new objective and |x|^2, or None if none is."""
+        trial, gradient, shrink = self.history[row], self.history[row + 1], 0.0
+        for _ in range(_MOST_TRIALS):
+            squares, magnitudes, predicted = quasi_newton.step(
+                self.history, row, self.x, self.g, shrink, self.l1, self.l2
+            )
+            if best + predicted == best:  # any gain would be lost in rounding
+                break
+            objective = self.f(trial, gradient) + self.l2 * squares / 2 + self.l1 * magnitudes
+            if objective < best + _SUFFICIENT_DECREASE * min(predicted, 0):
+                self._accept(row)
+                yield objective, self.x
+                return objective, squares
+            yield objective, trial
+            lowest = -predicted / (2 * (objective - best - predicted))  # of the parabola through what is known
+            shrink = min(lowest, 0.5) if lowest > 0.1 else 0.1
+        return None
+
+    def _new_direction(self) -> int:
+        """Compute -H p into a free row of the history, or else over the oldest step, and return that row."""
+        s = np.array(self.pairs, np.int64)
+        sy, yy = self.products[np.ix_(s, s + 1)], self.products[np.ix_(s + 1, s + 1)]
+        scale = sy[-1, -1] / yy[-1, -1] if len(s) else 1 / math.sqrt(self.with_p[-1])
+        first, second = np.zeros((2, len(s)))
+        for i in reversed(range(len(s))):
+            first[i] = (self.with_p[s[i]] - sy[i] @ first) / sy[i, i]
+        for i in range(len(s)):
+            second[i] = first[i] - (scale * (self.with_p[s[i] + 1] - yy[i] @ first) + second @ sy[:, i]) / sy[i, i]
+        row = self.pairs.pop(0) if len(s) == self.depth else min(set(range(0, 2 * self.depth, 2)) - set(self.pairs))
+        rows, amounts = np.r_[s, s + 1], np.r_[-second, scale * first]
+        quasi_newton.combine(self.history, rows, amounts, -scale, self.x, self.g, self.l1, row)
+        return row
+
+    def _accept(self, row: int) -> None:
+        s = np.array([*self.pairs, row])
+        rows = np.r_[s, s + 1]
+        with_y, self.with_p = quasi_newton.record(self.history, rows, row, self.x, self.g, self.l1)
+        self.products[row : row + 2] = 0
+        self.products[:, row + 1] = self.products[row + 1] = with_y[:-1]
+        if with_y[row] > 0:
+            self.pairs.append(row)

@@ -1,0 +1,46 @@
+"""What each stage of training will need, checked against what is free just before that stage."""
+
+import numpy as np
+
+from chainer_nlp.crf.sparse.observations import Cells, Observations
+from chainer_nlp.crf.sparse.scorer import spread_size
+from chainer_nlp.crf.trainers.lbfgs import vectors_needed
+from chainer_nlp.crf.trainers.problem import Problem
+from chainer_nlp.kernels.crf.lattice import LabelChain
+from chainer_nlp.kernels.crf.sparse import Features
+from chainer_nlp.store.scratch import Scratch
+from chainer_nlp.training.ranks import ranks
+
+_BYTES_A_LOCAL_ENTRY = 28  # the table and its gradient, in two precisions
+
+
+def check_sentence(chain: LabelChain, place: str, tokens: int) -> None:
+    needed = tokens * (chain.bytes_a_token + _BYTES_A_LOCAL_ENTRY * chain.local_width)
+    Scratch().require_room(needed, lambda: f"{place}: a sentence of {tokens:,} tokens", "split it up")
+
+
+def check_observations(observations: Observations, cells: Cells, scratch: Scratch) -> None:
+    """Each is listed by its token, and later by its number too."""
+    templates = observations.templates
+    counts = [observations.count(observations.rules_for([n]), cells).sum() for n in range(len(templates))]
+    cause = f"{templates[counts.index(max(counts))]}: yields {max(counts):,.0f} observations, before -f can cut any"
+    each = 24 if len(cells.matrix.values) else 8
+    scratch.require_room(sum(counts) * each, lambda: cause, "cross fewer cells")
+
+
+def check_weights(problem: Problem, features: Features) -> None:
+    observations, options = problem.observations, problem.options
+
+    def cause() -> str:
+        sizes = np.bincount(observations.keys[:, 0], np.diff(features.first))
+        return f"{observations.templates[int(sizes.argmax())]}: has {sizes.max():,.0f} of {sizes.sum():,.0f} weights"
+
+    uses_lbfgs = not options.is_online or options.select
+    vectors = 1 + vectors_needed(options.depth) if uses_lbfgs and ranks.is_first else 3
+    needed = float(features.first[-1]) * problem.dtype.itemsize * vectors
+    if uses_lbfgs:
+        needed += spread_size(observations, features) * problem.dtype.itemsize
+        for matrix in (matrix for block in problem.blocks for matrix in block.matrices):  # transposed
+            needed += matrix.ids.nbytes + matrix.values.nbytes + 16 * min(len(matrix.ids), len(observations.keys))
+    remedy = f"keep fewer with -f {options.threshold + 1}" + ("" if options.on_disk else ", or pass -m 1")
+    problem.scratch.require_room(needed, cause, remedy)

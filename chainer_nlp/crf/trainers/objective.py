@@ -1,0 +1,71 @@
+"""A template CRF's likelihood, summed over ranks. Rank 0 asks, and the others `serve` it with their own blocks."""
+
+import numpy as np
+
+from chainer_nlp.crf.sparse.link import SparseCRF
+from chainer_nlp.crf.trainers.problem import Problem
+from chainer_nlp.kernels.crf.search import best_labellings
+from chainer_nlp.kernels.crf.sparse import Features
+from chainer_nlp.training.ranks import ranks
+
+_EVALUATE, _COUNT_ERRORS, _FINISH = range(3)
+
+
+class Objective:
+    def __init__(self, problem: Problem, features: Features) -> None:
+        self.chain = problem.observations.chain
+        self.examples = problem.indexed_blocks
+        self.labels = problem.labels
+        self.dtype = problem.dtype
+        self.scratch = problem.scratch
+        self.size = int(features.first[-1])
+        self.link = SparseCRF(problem.observations, features, np.zeros(self.size, self.dtype), self.scratch)
+
+    def __call__(self, w: np.ndarray, gradient: np.ndarray) -> float:
+        """-ln P(labels), whose derivative it adds to `gradient`."""
+        _order(_EVALUATE, w)
+        return self._evaluate(w, gradient)
+
+    def error_rates(self, w: np.ndarray) -> tuple[float, float]:
+        """The shares of tokens and of sentences that are labelled wrongly."""
+        _order(_COUNT_ERRORS, w)
+        return self._error_rates(w)
+
+    def finish(self, w: np.ndarray) -> None:
+        """Give the other ranks the final weights."""
+        _order(_FINISH, w)
+
+    def serve(self) -> np.ndarray:
+        """Do as rank 0 orders, and return its final weights."""
+        w, gradient = self.scratch.zeros((2, self.size), self.dtype)
+        while (task := _order(None, w)) != _FINISH:
+            if task == _EVALUATE:
+                gradient.fill(0)
+                self._evaluate(w, gradient)
+            else:
+                self._error_rates(w)
+        return w
+
+    def _evaluate(self, w: np.ndarray, gradient: np.ndarray) -> float:
+        loss = self.link.loss_and_gradient(self.examples, w, gradient)
+        ranks.sum_into_first(gradient)
+        return sum(ranks.gather(loss))
+
+    def _error_rates(self, w: np.ndarray) -> tuple[float, float]:
+        self.link.scorer.use(w)
+        tokens = sentences = count = 0
+        for block in (example.block for example in self.examples):
+            guesses = best_labellings(self.link.scorer.tables(block), self.chain, block.starts).labels[0]
+            truth = self.labels[block.tokens]
+            wrong = np.flatnonzero((guesses != truth) & (truth >= 0))
+            tokens, count = tokens + len(wrong), count + len(block.starts) - 1
+            sentences += len(np.unique(block.starts.searchsorted(wrong, "right")))
+        tokens, sentences, count = ranks.sum(np.array([tokens, sentences, count])).tolist()
+        return tokens / len(self.labels), sentences / count
+
+
+def _order(task: int | None, w: np.ndarray) -> int | None:
+    """Pass rank 0's task and weights to every rank."""
+    agreed = ranks.from_first(lambda: task)
+    ranks.copy_from_first(w)
+    return agreed

@@ -1,0 +1,72 @@
+"""How a template CRF is trained. The comments give `crf_learn`'s flags."""
+
+import logging
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+from chainer_nlp.errors import InputError
+
+log = logging.getLogger(__name__)
+
+ALGORITHMS = "lbfgs", "perceptron", "passive-aggressive", "l1"  # -a 0 to -a 3
+MAX_DEPTH = 1000
+
+
+class Penalty(NamedTuple):
+    """`l1 |w|_1 + l2 |w|^2 / 2`."""
+
+    l1: float = 0.0
+    l2: float = 0.0
+
+
+@dataclass(frozen=True)
+class Options:
+    algorithm: str = "lbfgs"
+    c: float = 1.0  # -c: the larger, the weaker the penalty
+    threshold: int = 0  # -f
+    select: float = 0.0  # -l
+    iterations: int = 10_000  # -i
+    tolerance: float = 1e-4  # -e
+    depth: int = 5  # -d
+    on_disk: bool = False  # -m 1
+    real_valued: bool | None = None  # None: decided by the data
+    counts_steps: bool = False  # whether `iterations` counts L-BFGS's steps, as CRFsuite does, or its evaluations
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any], defaults: Mapping[str, Any] | None = None) -> Self:
+        """Warns of any option that was `given` and that the algorithm has no use for."""
+        if unknown := given.keys() - cls.__annotations__.keys():
+            raise InputError(f"the crf model has no setting {min(unknown)!r}")
+        options = cls(**{**(defaults or {}), **given})
+        unused = {"c": "-c"} if options.algorithm == "perceptron" else {}
+        unused |= {"tolerance": "-e", "depth": "-d"} if options.is_online and not options.select else {}
+        for name in sorted(given.keys() & unused.keys()):
+            log.warning("%s (%s) has no effect on the %s algorithm.", unused[name], name, options.algorithm)
+        return options
+
+    def __post_init__(self) -> None:
+        rules = {
+            f"the algorithm must be one of {', '.join(ALGORITHMS)}": self.algorithm in ALGORITHMS,
+            "-c must be a positive number": 1e-30 < self.c < math.inf,
+            "-f cannot be negative": self.threshold >= 0,
+            "-l must be 0 or a positive number": self.select == 0 or 1e-30 < self.select < math.inf,
+            "-i must be at least 1": self.iterations >= 1,
+            "-e cannot be negative": self.tolerance >= 0,
+            f"-d must be from 1 to {MAX_DEPTH}": 1 <= self.depth <= MAX_DEPTH,
+            "-l selects by L1 and then retrains, while -a 3 is L1 alone; give one": not (
+                self.select and self.algorithm == "l1"
+            ),
+        }
+        for rule, holds in rules.items():
+            if not holds:
+                raise InputError(rule)
+
+    @property
+    def penalty(self) -> Penalty:
+        return Penalty(l1=1 / self.c) if self.algorithm == "l1" else Penalty(l2=1 / self.c)
+
+    @property
+    def is_online(self) -> bool:
+        return self.algorithm in ("perceptron", "passive-aggressive")

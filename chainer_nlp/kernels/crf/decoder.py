@@ -1,0 +1,53 @@
+"""Everything that is asked of a scored batch, under any constraints: the best labellings, and probabilities."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from chainer_nlp.errors import InputError
+from chainer_nlp.kernels.backend import Array, to_host
+from chainer_nlp.kernels.crf import constraints, partition
+from chainer_nlp.kernels.crf.lattice import IMPOSSIBLE, LabelChain
+from chainer_nlp.kernels.crf.search import Best, best_labellings
+
+
+class Decoder:
+    """`forbidden` (N, L) and `legal` rule labellings out. `refusal(sentence)` words the error if none is left."""
+
+    def __init__(
+        self,
+        tables: partition.Tables,
+        chain: LabelChain,
+        starts: np.ndarray,
+        forbidden: np.ndarray | None,
+        legal: constraints.Legal | None,
+        refusal: Callable[[int], str],
+    ) -> None:
+        if forbidden is not None:
+            tables = constraints.forbidding(tables, forbidden)
+        if legal is not None:
+            tables, chain = constraints.only_legal(tables, chain, starts, legal)
+        self.batch = tables, chain, starts
+        self.refusal = refusal
+        self.log_z: Array = None
+
+    def best(self, n: int = 1) -> Best:
+        best = best_labellings(*self.batch, n)
+        self._require(best.found > 0)
+        return best
+
+    def marginals(self) -> Array:
+        """(N, L): each label's probability at each token."""
+        self.log_z, shares = partition.marginals(*self.batch)
+        self._require(to_host(self.log_z) > IMPOSSIBLE / 2)
+        return shares
+
+    def log_probabilities(self, best: Best) -> np.ndarray:
+        """(B, n). Ask for any marginals first, which saves a pass."""
+        if self.log_z is None:
+            self.log_z, _ = partition.log_partition(*self.batch)
+        return best.scores - to_host(self.log_z)[:, None]
+
+    def _require(self, is_possible: np.ndarray) -> None:
+        if not is_possible.all():
+            raise InputError(self.refusal(int(is_possible.argmin())))

@@ -1,0 +1,32 @@
+"""What the segmenters' taggers share."""
+
+from collections.abc import Sequence
+from typing import Self
+
+from chainer_nlp.crf.tagger import Tagger
+from chainer_nlp.seg.characters import RUNS, Characters
+from chainer_nlp.store.model_file import StoredModel, require
+
+
+class CharacterTagger(Tagger):
+    """It tags each of some `Characters` with whether it begins a word."""
+
+    task = "seg"
+    whole_runs: Sequence[str] = ()  # the kinds of run of letters and digits that it never cuts
+
+    def follow(self, text: Characters) -> Self:
+        """Note what the training text is like."""
+        self.whole_runs = text.whole_runs()
+        return self.expect_words_like(text.letters())
+
+    def stored(self) -> StoredModel:
+        stored = super().stored()
+        stored.header["whole_runs"] = list(self.whole_runs)
+        return stored
+
+    @classmethod
+    def from_stored(cls, stored: StoredModel) -> Self:
+        tagger = super().from_stored(stored)
+        tagger.whole_runs = stored.header.get("whole_runs", [])
+        require(set(tagger.whole_runs) <= set(RUNS))
+        return tagger

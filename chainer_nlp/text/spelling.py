@@ -1,0 +1,64 @@
+"""Ways of writing the same sentence, which every model reads alike.
+
+Unicode spells é and が as one character or as a letter and a mark. Some corpora put `<s>` and `</s>` round each line.
+"""
+
+import itertools
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, Literal, TypeAlias
+
+Form: TypeAlias = Literal["NFC", "NFD"]
+
+_SENTENCE_MARKS = re.compile(r"^\s*<s>\s*|</s>\s*$")
+_LINES_AT_ONCE = 256
+
+
+def respelt(texts: Sequence[str], form: Form = "NFC") -> Sequence[str]:
+    """The very same list, if none of the texts changes."""
+    if unicodedata.is_normalized(form, "\n".join(texts)):
+        return texts
+    return [unicodedata.normalize(form, text) for text in texts]
+
+
+def form_of(names: Iterable[str]) -> Form:
+    """The spelling in which a model that knows these names reads its input.
+
+    Training composes its text, but a model of format 1 may have learnt from decomposed text.
+    """
+    text = "\n".join(names)
+    if text.isascii() or not unicodedata.is_normalized("NFD", text):
+        return "NFC"
+    import regex
+
+    return "NFD" if regex.search(r"\p{NFC_Quick_Check=Maybe}", text) else "NFC"  # has it a mark that can compose?
+
+
+def stored_form(header: Mapping[str, Any], names: Iterable[str]) -> Form:
+    if (form := header.get("form") or form_of(names)) not in ("NFC", "NFD"):
+        raise ValueError(f"{form!r} is no Unicode form")
+    return form
+
+
+def numbering(names: Sequence[str], form: Form, first: int = 0) -> dict[str, int]:
+    """Each name's number, counting from `first`, under its own spelling and under that of `form`."""
+    numbers = dict(zip(names, range(first, first + len(names)), strict=True))
+    if (others := respelt(names, form)) is not names:
+        for number, other in enumerate(others, first):
+            numbers.setdefault(other, number)
+    return numbers
+
+
+def as_meant(lines: Sequence[str], form: Form = "NFC", literal_marks: bool = False) -> Sequence[str]:
+    """The lines in one Unicode spelling, and without any `<s>` that opens or `</s>` that closes them."""
+    lines = respelt(lines, form)
+    if literal_marks or "s>" not in "".join(lines):
+        return lines
+    return [_SENTENCE_MARKS.sub("", line) for line in lines]
+
+
+def each_as_meant(lines: Iterable[str]) -> Iterator[str]:
+    rest = iter(lines)
+    while some := list(itertools.islice(rest, _LINES_AT_ONCE)):
+        yield from as_meant(some)

@@ -1,0 +1,27 @@
+"""Chainer's configuration belongs to the calling thread. Our results neither depend on it nor disturb it."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import chainer
+import numpy as np
+
+Value = TypeVar("Value")
+
+_USUAL = {"dtype": np.dtype(np.float32), "debug": False, "type_check": False, "lazy_grad_sum": False}
+TRAINING = {**_USUAL, "train": True, "enable_backprop": True, "weights_stamp": None}
+DECODING = {**_USUAL, "train": False, "enable_backprop": False}
+
+
+def configured(entries: dict[str, Any], action: Callable[[], Value]) -> Value:
+    """Like `chainer.using_config`, which a Ctrl-C on its way in or out would leave in force for good."""
+    own = vars(chainer.config._local)
+    inherited = entries.keys() - own.keys()
+    before = {name: own[name] if name in own else getattr(chainer.global_config, name, None) for name in entries}
+    try:
+        own |= entries
+        return action()
+    finally:
+        own |= before  # not a call, so Python delivers no signal ahead of it
+        for name in inherited:
+            del own[name]

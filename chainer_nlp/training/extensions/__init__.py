@@ -1,0 +1,1 @@
+"""Extensions of Chainer's Trainer, which `training.loop` puts in order."""

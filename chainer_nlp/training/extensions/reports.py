@@ -1,0 +1,97 @@
+"""What training tells the user: a progress bar, how long it will take, and each epoch's figures."""
+
+import logging
+import time
+from collections.abc import Callable
+from typing import Any
+
+import chainer
+import numpy as np
+
+from chainer_nlp.training.progress import progress_bar
+from chainer_nlp.training.ranks import ranks
+from chainer_nlp.training.task import EpochCallback
+from chainer_nlp.training.updater import Updater
+
+log = logging.getLogger(__name__)
+
+_STEPS_FOR_ESTIMATE = 20
+
+
+class ProgressBar(chainer.training.Extension):
+    def __init__(self, updater: Updater) -> None:
+        self.updater = updater
+        self.bar: Any = None
+
+    def __call__(self, _trainer: Any) -> None:
+        position = self.updater.position
+        if self.bar is None:
+            self.bar = progress_bar(len(self.updater.batches), f"epoch {position.epoch + 1}", position.batch - 1)
+        self.bar.update()
+        if self.updater.is_at_end_of_epoch():
+            self.finalize()
+
+    def finalize(self) -> None:
+        if self.bar is not None:
+            self.bar.close()
+        self.bar = None
+
+
+class TimeEstimate(chainer.training.Extension):
+    def __init__(self, updater: Updater) -> None:
+        self.updater = updater
+        self.times: list[float] = []  # at which the first steps ended
+
+    def __call__(self, _trainer: Any) -> None:
+        if len(self.times) < _STEPS_FOR_ESTIMATE:
+            self.times.append(time.monotonic())
+            if len(self.times) == _STEPS_FOR_ESTIMATE:
+                self._announce()
+
+    def _announce(self) -> None:
+        epochs = self.updater.settings.epochs
+        steps = len(self.updater.batches) * epochs - self.updater.position.steps
+        seconds = steps * np.sort(np.diff(self.times))[:-2].mean()  # the slowest may have been compiling
+        shown = f"{seconds:.0f} s" if seconds < 120 else f"{seconds / 60:.0f} minutes"
+        log.info("At this rate, training to epoch %d will take about %s.", epochs, shown)
+
+
+class EpochReport(chainer.training.Extension):
+    """Ends an epoch: scores the dev data, and adds a row to the model's history."""
+
+    def __init__(self, updater: Updater) -> None:
+        self.updater = updater
+        self._start_clocks()
+
+    def _start_clocks(self) -> None:
+        self.began_at = time.monotonic()
+        self.first_step = self.updater.position.steps
+        self.exchanged_before = ranks.seconds
+
+    def __call__(self, _trainer: Any) -> None:
+        updater, position = self.updater, self.updater.position
+        self.costs = f"{time.monotonic() - self.began_at:.1f} s"
+        if ranks.size > 1:
+            per_step = (ranks.seconds - self.exchanged_before) / (position.steps - self.first_step)
+            self.costs += f"  communication {1000 * per_step:.2f} ms a step"
+        updater.check_weights()
+        figures = {"loss": position.loss / position.words, **ranks.from_first(updater.task.dev_figures)}
+        updater.next_epoch()
+        updater.model.history.append({"epoch": position.epoch, **figures})
+
+    def announce(self) -> None:
+        """Apart, so that an epoch is announced only once its checkpoint is safe."""
+        figures = dict(self.updater.model.history[-1])
+        epoch = figures.pop("epoch")
+        shown = "  ".join(f"{name.replace('_', ' ')} {value:.3f}" for name, value in figures.items())
+        log.info("epoch %d/%d  %s  %s", epoch, self.updater.settings.epochs, shown, self.costs)
+        if self.updater.position.cooling_after == epoch:
+            log.info("The dev figures have stopped improving. Going back to the best epoch, to end at a falling rate.")
+        self._start_clocks()
+
+
+def epoch_callback(model: Any, on_epoch: EpochCallback) -> Callable[[Any], None]:
+    def call_back(_trainer: Any) -> None:
+        on_epoch(model, model.history[-1])
+
+    return call_back

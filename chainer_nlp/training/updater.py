@@ -1,0 +1,88 @@
+"""One step of training: the next batch, its loss, and the optimiser's update."""
+
+import logging
+from collections.abc import Callable
+from typing import Any
+
+import chainer
+import numpy as np
+
+from chainer_nlp.errors import InputError
+from chainer_nlp.functions import DropoutState
+from chainer_nlp.training.optimizer import FusedOptimizer
+from chainer_nlp.training.ranks import ranks
+from chainer_nlp.training.run import Position
+from chainer_nlp.training.task import Task
+
+log = logging.getLogger(__name__)
+
+
+class Updater(chainer.training.Updater):
+    """`rate_at(step)` is the learning rate. An extension may replace it."""
+
+    def __init__(self, task: Task, position: Position) -> None:
+        self.task = task
+        self.position = position
+        self.model = task.model
+        self.settings = settings = task.model.settings
+        self.optimizer = FusedOptimizer(settings.optimizer, settings.lr, settings.clip, settings.weight_decay)
+        self.optimizer.setup(self.model.private_network)
+        self.batches = self._batches_of_this_epoch()
+        self.rate_at: Callable[[int], float] = self.scheduled_rate
+        if position.batch >= len(self.batches):
+            raise InputError("the checkpoint is damaged: it stands past the end of an epoch")
+        if ranks.size > 1:
+            shares = ", ".join(str(len(part)) for part in np.array_split(range(settings.batch_size), ranks.size))
+            log.info("%d ranks; their shares of each batch are %s.", ranks.size, shares)
+
+    def _batches_of_this_epoch(self) -> list[np.ndarray]:
+        # Keyed by epoch, so that resuming needs no generator's state.
+        return self.task.batches(np.random.default_rng([self.settings.seed, self.position.epoch + 1]))
+
+    def scheduled_rate(self, step: int) -> float:
+        return self.settings.rate_at(step, len(self.batches) * self.settings.epochs)
+
+    def update(self) -> None:
+        position = self.position
+        batch = self.batches[position.batch]
+        self.optimizer.lr = self.rate_at(position.steps)
+        position.loss += self.optimizer.update(self._loss, ranks.share(batch), divisor=len(batch))
+        self.model.renew_stamp()
+        position.words += self.task.words(batch)
+        position.steps += 1
+        position.batch += 1
+
+    def _loss(self, share: np.ndarray) -> chainer.Variable | None:
+        dropout = DropoutState(self.settings.dropout, self.settings.seed, self.position.steps, share)
+        return self.task.loss(share, dropout) if len(share) else None
+
+    def next_epoch(self) -> None:
+        position = self.position
+        position.epoch += 1
+        position.batch = position.words = 0
+        position.loss = 0.0
+        self.task.carried = []
+        self.batches = self._batches_of_this_epoch()
+
+    def check_weights(self) -> None:
+        network = self.model.private_network
+        if not all(bool(network.xp.isfinite(parameter.array).all()) for parameter in network.params()):
+            raise FloatingPointError("the weights are not finite")
+
+    def is_at_end_of_epoch(self, _trainer: Any = None) -> bool:
+        return self.position.batch == len(self.batches)
+
+    def is_between_epochs(self, _trainer: Any = None) -> bool:
+        return self.position.batch == 0
+
+    # What Chainer's Trainer asks of an updater.
+
+    @property
+    def iteration(self) -> int:
+        return self.position.steps
+
+    def get_all_optimizers(self) -> dict[str, FusedOptimizer]:
+        return {"main": self.optimizer}
+
+    def finalize(self) -> None:
+        pass
