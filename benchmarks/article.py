@@ -10,8 +10,8 @@ import torch
 
 from benchmarks import torch_article as peer
 from benchmarks.timing import DEVICE, compare, data_file, program, run_process
-from chainer_nlp.kernels.lookup import first_with_same_prefix
-from chainer_nlp.lm import train as lm
+from chainer_nlp.kernels.nn.lookup import first_with_same_prefix
+from chainer_nlp.lm import architectures as lm
 from chainer_nlp.lm.language_model import LanguageModel
 from chainer_nlp.lm.tasks import SeparateSentences
 from chainer_nlp.machine import default_threads

@@ -12,7 +12,7 @@ import numpy as np
 import chainer_nlp
 from chainer_nlp import functions
 from chainer_nlp.demos.datasets import DATA
-from chainer_nlp.kernels.backend import to_host
+from chainer_nlp.kernels.runtime.dispatch import to_host
 from chainer_nlp.training.devices import find_device
 from chainer_nlp.training.gradients import GradientCollector
 

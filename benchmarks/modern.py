@@ -12,7 +12,7 @@ from benchmarks.article import VARIANTS, compare_training, language_model_task, 
 from benchmarks.timing import DEVICE, compare
 from benchmarks.torch_article import padded, target_batch
 from chainer_nlp import train_translator
-from chainer_nlp.kernels.lookup import first_with_same_prefix
+from chainer_nlp.kernels.nn.lookup import first_with_same_prefix
 from chainer_nlp.text.batches import runs_of_tokens
 
 
@@ -35,7 +35,7 @@ def products_per_word(network: Any) -> tuple[int, int]:
 
 def attention_training(count: int = 6400, name: str = "", **settings: Any) -> None:
     task, run = translation_task(count, arch="attention", patience=0, **settings)
-    per_source, per_target = products_per_word(task.model.network)
+    per_source, per_target = products_per_word(task.model.private_network)
     compare_training(
         f"attention training, {count:,} pairs{name}",
         task,
@@ -63,11 +63,11 @@ def beam_translation(count: int = 2000, seen: int = 48_000, singles: int = 100) 
                 outputs[number] = translator.target.decode(words)
         return outputs
 
-    with mock.patch.object(translator.network, "step", wraps=translator.network.step) as step:
+    with mock.patch.object(translator.private_network, "extend", wraps=translator.private_network.extend) as step:
         translator.translate(unseen)
         rows = sum(len(call.args[2]) for call in step.call_args_list)
         step.reset_mock()
-    per_source, per_target = products_per_word(translator.network)
+    per_source, per_target = products_per_word(translator.private_network)
     flops = 2 * (per_source * len(translator.source.encode(unseen).ids) + per_target * rows)
     models = {name: attention_peer(translator, onednn).eval() for name, onednn in VARIANTS.items()}
     peers = {
@@ -94,7 +94,7 @@ def lstm_training(file: Any = "ptb/ptb.train.txt", count: int = 3200, name: str 
     def batch_for(batch: np.ndarray) -> Any:
         return target_batch(task.sentences.take(batch).without_last())
 
-    products = len(task.sentences.ids) * (per_word + matrix_entries(model.network.words))
+    products = len(task.sentences.ids) * (per_word + matrix_entries(model.private_network.words))
     compare_training(f"LSTM training, {count:,} sentences{name}", task, run, build, batch_for, products)
     return model, build, per_word
 
@@ -114,7 +114,7 @@ def lstm_scoring(model: Any, build: Any, per_word: int) -> None:
     encoded = model.encode(text)
     runs = map(encoded.take, runs_of_tokens(encoded.lengths, 8192))
     prefixes = sum(len(set(first_with_same_prefix(part.ids, part.starts))) for part in runs)
-    flops = 2 * (len(encoded.ids) * per_word + prefixes * matrix_entries(model.network.words))
+    flops = 2 * (len(encoded.ids) * per_word + prefixes * matrix_entries(model.private_network.words))
     peers = {
         f"{name}, {tokens} words a batch": functools.partial(score, build(onednn).eval(), tokens)
         for name, onednn in VARIANTS.items()

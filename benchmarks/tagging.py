@@ -16,12 +16,12 @@ from benchmarks.article import compare_training, lines
 from benchmarks.crf import ORDER1
 from benchmarks.modern import matrix_entries
 from benchmarks.timing import DEVICE, compare, data_file, median_process, program
+from chainer_nlp.crf.architectures import ARCHITECTURES
 from chainer_nlp.crf.files.layout import Layout
 from chainer_nlp.crf.files.reading import read_annotated
 from chainer_nlp.crf.labels import NO_LABEL, for_training
 from chainer_nlp.crf.neural.tagger import NeuralTagger
 from chainer_nlp.crf.neural.task import TaggingTask
-from chainer_nlp.crf.plan import BILSTM_CRF
 from chainer_nlp.crf.states import targets_for
 from chainer_nlp.text.reader import TextFile
 from chainer_nlp.training.devices import find_device
@@ -65,7 +65,7 @@ def layer(labels: int, size: int, steps: int = 50) -> None:
 def tagger_training(count: int = 3200) -> None:
     table, layout = read_annotated(TextFile(data_file("conll2000/train.txt")))[0], Layout([0, 1], 2, 3)
     run, labels = (
-        Run("crf", {"bilstm-crf": BILSTM_CRF}, {"epochs": 1}),
+        Run("crf", ARCHITECTURES, {"arch": "bilstm-crf", "epochs": 1}),
         for_training(table.whole_cells(), NO_LABEL, str),
     )
     states = targets_for(labels, table.starts, 1, str)

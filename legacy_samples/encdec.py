@@ -41,23 +41,28 @@ def forward(src_sentence: list[int], trg_sentence: list[int], model: FunctionSet
     # q_1 = LSTM(W_pq p_|w|). The cell c carries on from the encoder.
     c, q = F.lstm(c, model.w_pq(p))
 
-    accum_loss = chainer.Variable(xp.zeros((), xp.float32))
+    if training:
+        # The decoder reads back the reference's words, and each adds to the loss.
+        accum_loss = chainer.Variable(xp.zeros((), xp.float32))
+        for word in [*trg_sentence, END_OF_SENTENCE]:
+            # j_m = tanh(W_qj q_m);  y_m = softmax(W_jy j_m)
+            j = F.tanh(model.w_qj(q))
+            t = xp.array([word], xp.int32)
+            accum_loss += F.softmax_cross_entropy(model.w_jy(j), t)
+            # q_(m+1) = LSTM(W_yq y_m + W_qq q_m)
+            c, q = F.lstm(c, model.w_yq(t) + model.w_qq(q))
+        return accum_loss
+
+    # The decoder reads back its own words. The likeliest has the highest score, so no softmax is needed.
     hypothesis: list[int] = []
-    reference = [*trg_sentence, END_OF_SENTENCE]
-    for m in range(len(reference) if training else MAX_WORDS):
-        # j_m = tanh(W_qj q_m);  y_m = softmax(W_jy j_m)
-        scores = model.w_jy(F.tanh(model.w_qj(q)))
-        word = reference[m] if training else int(scores.array.argmax())
-        y = xp.array([word], xp.int32)
-        if training:
-            accum_loss += F.softmax_cross_entropy(scores, y)
-        elif word == END_OF_SENTENCE:
+    while len(hypothesis) < MAX_WORDS:
+        j = F.tanh(model.w_qj(q))
+        word = int(model.w_jy(j).array.argmax())
+        if word == END_OF_SENTENCE:
             break
         hypothesis.append(word)
-        # q_m = LSTM(W_yq y_(m-1) + W_qq q_(m-1))
-        c, q = F.lstm(c, model.w_yq(y) + model.w_qq(q))
-
-    return accum_loss if training else hypothesis
+        c, q = F.lstm(c, model.w_yq(xp.array([word], xp.int32)) + model.w_qq(q))
+    return hypothesis
 
 
 def main() -> None:

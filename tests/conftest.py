@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, settings
 
 from chainer_nlp.cli.main import main
 from chainer_nlp.demos.datasets import DATA
-from chainer_nlp.kernels import backend, threads
+from chainer_nlp.kernels.runtime import dispatch, threads
 
 settings.register_profile(
     "seeded",
@@ -35,7 +35,7 @@ def _isolated(monkeypatch, tmp_path):
 def form(request, monkeypatch):
     """Runs a test on the tuned kernels, on those with tiny inputs split three ways, and on the plain ones."""
     if request.param == "plain":
-        monkeypatch.setattr(backend, "has_tuned_form", lambda array: False)
+        monkeypatch.setattr(dispatch, "device_for", lambda array: None)
     elif request.param == "threaded":
         monkeypatch.setattr(threads, "_WORK_PER_THREAD", 1)
         threads.set_threads(3)

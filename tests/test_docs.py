@@ -10,8 +10,8 @@ import pytest
 from chainer_nlp.cli.crf import crf_learn, crf_test
 from chainer_nlp.cli.main import main
 from chainer_nlp.demos.datasets import DATA
-from tests.crf.test_crfpp import PLAIN
-from tests.crf.test_untemplated import TREEBANK
+from tests.crf.frontends.test_crfpp import PLAIN
+from tests.crf.test_train import TREEBANK
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*sorted((ROOT / "docs").glob("*.md")), ROOT / "README.md"]

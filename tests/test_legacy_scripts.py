@@ -16,3 +16,9 @@ def test_scripts_print_a_falling_loss_each_epoch(script, files, monkeypatch, cap
     script.main()
     first, second = map(float, re.findall(r"(?:loss|perplexity) ([\d.]+)", capsys.readouterr().out))
     assert second < first
+
+
+def test_a_missing_file_is_one_line(monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["script", "absent"])
+    with pytest.raises(SystemExit, match=r"^absent: No such file or directory$"):
+        rnnlm.main()

@@ -12,6 +12,7 @@ import chainer_nlp
 from chainer_nlp.cli import crfpp, options
 from chainer_nlp.cli.crf_output import is_standard_output, messages, result_stream
 from chainer_nlp.cli.running import Parser, print_figures, print_lines, run
+from chainer_nlp.crf.architectures import ARCHITECTURES
 from chainer_nlp.crf.trainers.options import ALGORITHMS, Options
 from chainer_nlp.errors import InputError
 from chainer_nlp.text.reader import TextFile
@@ -26,8 +27,7 @@ def add_to(groups: Any) -> None:
     parser.add_argument("--columns", metavar="N,...", help="those to read, the word first (default: the words)")
     parser.add_argument("--dev", metavar="FILE", help="a labelled file to score")
     options.add_unknown(parser)
-    options.add_sparse_crf(parser)
-    options.add_training(parser, "crf", "bilstm-crf")
+    options.add_training(parser, ARCHITECTURES)
 
     parser = options.new_command(commands, combine)
     parser.add_argument("members", nargs="+", metavar="MODEL")
@@ -88,7 +88,7 @@ def _describe_learn(parser: Parser) -> Parser:
     parser.add_argument("-m", type=int, choices=(0, 1), default=0, help="1: keep the bulk of the data on disk")
     parser.add_argument("--real-valued", action=BooleanOptionalAction, help="default: on if every item is name:number")
     options.add_unknown(parser)
-    options.add_resume(parser)
+    options.add_run_options(parser)
     return parser
 
 
@@ -107,7 +107,8 @@ def train(args: Namespace) -> None:
     """Train a tagger on a column or CoNLL-U file, with no template."""
     from chainer_nlp.crf.train import train_on_file
 
-    file, dev = TextFile(args.file, args.encoding), args.dev and TextFile(args.dev, args.encoding)
+    file = TextFile(args.file, args.encoding)
+    dev = args.dev and TextFile(args.dev, args.encoding)
     columns = args.columns and args.columns.split(",")
     train_on_file(file, args.model, dev, columns, args.label, args.unknown, **options.training_options(args))
 
@@ -134,7 +135,7 @@ def learn(args: Namespace) -> None:
     settings = Options.of({"algorithm": ALGORITHMS[args.a], "on_disk": bool(args.m), **given})
     if args.resume and settings.is_online:
         raise InputError("--resume is for L-BFGS; the online algorithms keep no checkpoint")
-    destination = Destination(args.model, args.resume, args.force)
+    destination = Destination(args.model, args.resume, args.force, args.plot)
     template, file = (TextFile(path, args.encoding, keep_bytes=True) for path in (args.template, args.train))
     templates = parse_templates(template, template.name)
     with messages() as say:
@@ -152,11 +153,16 @@ def test(args: Namespace) -> None:
     from chainer_nlp.crf.labels import Labels
     from chainer_nlp.crf.measures import accuracy
 
-    file, probabilities, guesses = TextFile(args.key, args.encoding), bool(args.m if args.p is None else args.p), []
+    file = TextFile(args.key, args.encoding)
+    probabilities = bool(args.m if args.p is None else args.p)
+    guesses = []
     with result_stream(args.result, inputs=[args.model, args.key]) as stream:
-        tagger, write = chainer_nlp.load(args.model, "crf", args.device), file.writer_to(stream)
+        tagger = chainer_nlp.load(args.model, "crf", args.device)
+        write = file.writer_to(stream)
         key = tagger.read_key(file)
-        table, truth, fixed = key.table, key.truth, fixed_labels(tagger, key, args.unknown)
+        table = key.table
+        truth = key.truth
+        fixed = fixed_labels(tagger, key, args.unknown)
 
         def results() -> Iterator[bytes]:
             for done in tagger.decode(table, args.n, probabilities, bool(args.m), fixed, args.scheme):

@@ -44,7 +44,7 @@ def describe_learn(parser: Parser) -> Parser:
     add("-t", "--textmodel", action="store_true", help="also write MODEL.txt, in CRF++'s format")
     add("-C", "--convert", action="store_true", help="given TEXT_MODEL MODEL, store the first as the second")
     options.add_unknown(parser)
-    options.add_resume(parser)
+    options.add_run_options(parser)
     return parser
 
 
@@ -64,7 +64,9 @@ def describe_test(parser: Parser) -> Parser:
 
 def _split(words: Sequence[str]) -> tuple[dict[str, str], list[str]]:
     """Roughly, and for either program: options with their values, and file names."""
-    flags, files, rest = {}, [], iter(words)
+    flags = {}
+    files = []
+    rest = iter(words)
     for word in rest:
         if word == "-" or not word.startswith("-"):
             files.append(word)
@@ -108,13 +110,18 @@ def learn(args: Namespace) -> None:
     if args.convert != (args.model is None):
         raise InputError("name TEMPLATE TRAIN MODEL or, with -C, TEXT_MODEL MODEL")
     if args.convert:
-        if (args.freq, args.cost, args.eta, args.maxiter, args.algorithm) != (
-            1,
-            1,
-            1e-4,
-            10_000,
-            "CRF-L2",
-        ) or args.textmodel:
+        if (
+            (args.freq, args.cost, args.eta, args.maxiter, args.algorithm)
+            != (
+                1,
+                1,
+                1e-4,
+                10_000,
+                "CRF-L2",
+            )
+            or args.textmodel
+            or args.plot
+        ):
             log.warning("The training options have no effect with -C, which only converts.")
         destination = Destination(args.train, force=args.force)
         destination.finish(text_model.load_crfpp(args.template, args.encoding).stored)
@@ -124,15 +131,18 @@ def learn(args: Namespace) -> None:
         raise InputError(
             f"{args.model}: holds a model of CRF++'s own, which would be lost; move it, or rename this one"
         )
-    destination = Destination(args.model, args.resume, args.force)
-    template, file = TextFile(args.template, args.encoding, keep_bytes=True), TextFile(args.train, args.encoding)
-    text_path, lines = f"{args.model}.txt", templates.parse(template, template.name)
+    destination = Destination(args.model, args.resume, args.force, args.plot)
+    template = TextFile(args.template, args.encoding, keep_bytes=True)
+    file = TextFile(args.train, args.encoding)
+    text_path = f"{args.model}.txt"
+    lines = templates.parse(template, template.name)
     if args.textmodel and os.path.exists(text_path) and os.path.getsize(text_path):
         with open(text_path, "rb") as stream:
             if b"version:" not in stream.read(32).replace(b"\0", b""):
                 raise InputError(f"{text_path}: exists and is not a text model; remove it, or choose another name")
     with messages() as say:
-        progress, checkpoint = tagger.CrfppLog(say), Checkpoint(destination)
+        progress = tagger.CrfppLog(say)
+        checkpoint = Checkpoint(destination)
         trained = tagger.learn(
             lines, tagger.read_columns(file), args.freq, settings, progress, args.unknown, checkpoint
         )

@@ -7,6 +7,7 @@ from typing import Any
 import chainer_nlp
 from chainer_nlp.cli import options
 from chainer_nlp.cli.running import print_figures, print_lines
+from chainer_nlp.lm.architectures import ARCHITECTURES
 from chainer_nlp.text.reader import TextFile
 
 log = logging.getLogger(__name__)
@@ -17,10 +18,7 @@ def add_to(groups: Any) -> None:
 
     parser = options.add_command(commands, train, "TEXT", "MODEL")
     parser.add_argument("--dev", metavar="TEXT", help="sentences to score after each epoch; default: held out")
-    parser.add_argument("--order", type=int, metavar="N", help="of the ngram model (default: 5)")
-    parser.add_argument("--bptt", type=int, metavar="N", help="train on running text, N words a step")
-    options.add_tie(parser)
-    options.add_training(parser, "lstm", "rnn", "ngram")
+    options.add_training(parser, ARCHITECTURES)
 
     parser = options.add_command(commands, score, "MODEL", "[FILE]")
     parser.add_argument("--words", action="store_true", help="print one for each word, and then for </s>")

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from chainer_nlp.cli import crf, crfpp, demo, lm, mt, seg
+from chainer_nlp.cli import crf, crfpp, demo, info, lm, mt, seg
 from chainer_nlp.cli.running import Parser, run
 
 
@@ -11,8 +11,8 @@ def parser() -> Parser:
         prog="chainer-nlp", description="Language models, translation, tagging and word segmentation on Chainer."
     )
     top.add_version()
-    groups = top.add_subparsers(required=True, metavar="GROUP")
-    for module in demo, mt, lm, crf, crfpp, seg:
+    groups = top.add_subparsers(required=True, metavar="COMMAND")
+    for module in demo, mt, lm, crf, crfpp, seg, info:
         module.add_to(groups)
     return top
 

@@ -8,6 +8,7 @@ import chainer_nlp
 from chainer_nlp.cli import options
 from chainer_nlp.cli.running import print_figures, print_lines
 from chainer_nlp.errors import InputError
+from chainer_nlp.mt.architectures import ARCHITECTURES
 from chainer_nlp.text.reader import TextFile
 from chainer_nlp.training.progress import say_on_stdout
 
@@ -23,12 +24,7 @@ def add_to(groups: Any) -> None:
     parser.add_argument("--dev", nargs="+", metavar="FILE", help="pairs to score after each epoch; default: held out")
     parser.add_argument("--probe", metavar="FILE", help="sentences to translate after each epoch")
     _add_columns(parser)
-    parser.add_argument(
-        "--tokenizer", type=options.one_or_two(str), metavar="space|char|subword[,...]", help="default: auto"
-    )
-    parser.add_argument("--label-smoothing", type=float, metavar="X")
-    options.add_tie(parser)
-    options.add_training(parser, "attention", "encdec")
+    options.add_training(parser, ARCHITECTURES)
 
     parser = options.add_command(commands, translate, "MODEL", "[FILE]")
     parser.add_argument(
@@ -83,7 +79,8 @@ def _pairs(paths: Sequence[str | None], args: Namespace) -> tuple[Iterable[str],
 
 def train(args: Namespace) -> None:
     """Train a translator on two parallel files, or on one tab-separated file."""
-    files, dev = args.files, args.dev
+    files = args.files
+    dev = args.dev
     if dev and not files:  # --dev came first, and took the other names too
         dev, files = dev[: len(dev) // 2], dev[len(dev) // 2 :]
     if len(files) not in (2, 3) or (dev is not None and len(dev) not in (1, 2)):
@@ -96,13 +93,15 @@ def train(args: Namespace) -> None:
     def probe(model: Any, figures: dict[str, float]) -> None:
         say_on_stdout(*(f"{figures['epoch']}: {line}" for line in model.translate(probes)))
 
-    corpus, settings = _pairs(files[:-1], args), options.training_options(args)
+    corpus = _pairs(files[:-1], args)
+    settings = options.training_options(args)
     chainer_nlp.train_translator(*corpus, files[-1], dev=dev and _pairs(dev, args), on_epoch=probe, **settings)
 
 
 def translate(args: Namespace) -> None:
     """Print one translation for each line, as soon as the line arrives."""
-    translator, settings = chainer_nlp.load(args.model, "mt", args.device), _search_options(args)
+    translator = chainer_nlp.load(args.model, "mt", args.device)
+    settings = _search_options(args)
 
     def print_block(lines: list[str], before: int) -> None:
         if args.nbest is None:

@@ -1,15 +1,13 @@
 """Options that several commands share."""
 
 import argparse
-import dataclasses
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from chainer_nlp.training.settings import CHOICES, Settings
+from chainer_nlp.training.architecture import Architectures
+from chainer_nlp.training.settings import CHOICES
 
 Handler = Callable[[argparse.Namespace], None]
-
-_SETTINGS = [field.name for field in dataclasses.fields(Settings)] + ["c", "threshold"]
 
 
 def add_group(groups: Any, name: str, summary: str) -> Any:
@@ -55,51 +53,42 @@ def add_device(parser: Any) -> None:
     parser.add_argument("--device", default="cpu", metavar="cpu|cuda[:N]", help="for a neural model (default: cpu)")
 
 
-def add_training(parser: Any, *architectures: str) -> None:
-    parser.add_argument("--arch", choices=architectures, help=f"default: {architectures[0]}")
-    parser.add_argument("--vocab", type=one_or_two(int), metavar="N[,N]", help="most entries kept, with the 3 symbols")
-    parser.add_argument("--embed", type=one_or_two(int), metavar="N[,N]", help="width of the word vectors")
-    parser.add_argument("--hidden", type=int, metavar="N", help="width of the recurrent state")
-    parser.add_argument("--layers", type=int, metavar="N")
-    parser.add_argument("--dropout", type=float, metavar="X")
-    parser.add_argument("--epochs", type=int, metavar="N")
-    parser.add_argument(
-        "--patience", type=int, metavar="N", help="epochs without a better dev figure; 0 keeps the last"
-    )
-    parser.add_argument("--batch-size", type=int, metavar="N", help="sentences a step")
-    parser.add_argument("--optimizer", choices=CHOICES["optimizer"])
-    parser.add_argument("--lr", type=float, metavar="X", help="learning rate; the default suits the optimiser")
-    parser.add_argument("--schedule", choices=CHOICES["schedule"], help="linear: the rate falls to zero")
-    parser.add_argument("--warmup", type=float, metavar="X", help="share of all steps over which the rate rises")
-    parser.add_argument("--weight-decay", type=float, metavar="X")
-    parser.add_argument("--clip", type=float, metavar="X", help="largest gradient norm")
-    parser.add_argument("--seed", type=int, metavar="N")
-    add_resume(parser)
+def add_training(parser: Any, architectures: Architectures) -> None:
+    """An option for each setting that any of the architectures takes, with their defaults in its help."""
+    parser.add_argument("--arch", choices=list(architectures), help=f"default: {next(iter(architectures))}")
+    defaults = {arch: architecture.all_defaults() for arch, architecture in architectures.items()}
+    for name, (flag, keywords, meaning) in _SETTINGS.items():
+        if values := {arch: _shown(name, own[name]) for arch, own in defaults.items() if name in own}:
+            is_common = len(values) == len(architectures) and len(set(values.values())) == 1
+            shown = (
+                next(iter(values.values())) if is_common else "; ".join(f"{arch}: {x}" for arch, x in values.items())
+            )
+            parser.add_argument(
+                flag, dest=name, **keywords, help=f"{meaning} (default{': ' if is_common else ' for '}{shown})"
+            )
+    add_run_options(parser)
+
+
+def _shown(name: str, default: Any) -> str:
+    if default is None:
+        return _DECIDED_LATER[name]
+    if isinstance(default, tuple):
+        return ",".join(map(str, dict.fromkeys(default)))
+    return ("off", "on")[default] if isinstance(default, bool) else str(default)
 
 
 def training_options(args: argparse.Namespace) -> dict[str, Any]:
     """Keywords for a task's training function. Settings that the user left out stay out."""
-    given = {name: getattr(args, name) for name in _SETTINGS if getattr(args, name, None) is not None}
-    return {**given, "resume": args.resume, "force": args.force, "device": args.device}
+    given = {name: getattr(args, name) for name in ["arch", *_SETTINGS] if getattr(args, name, None) is not None}
+    return {**given, "resume": args.resume, "force": args.force, "device": args.device, "plot": args.plot}
 
 
-def add_resume(parser: Any) -> None:
+def add_run_options(parser: Any) -> None:
     """Such a command trains, and so also works under mpiexec."""
+    parser.add_argument("--plot", metavar="PICTURE", help="draw the learning curve into a .png, .svg or .pdf")
     restart = parser.add_mutually_exclusive_group()
     restart.add_argument("--resume", action="store_true", help="go on from MODEL.checkpoint")
     restart.add_argument("--force", action="store_true", help="discard the unfinished run in MODEL.checkpoint")
-
-
-def add_tie(parser: Any) -> None:
-    parser.add_argument(
-        "--tie", action=argparse.BooleanOptionalAction, help="share the word table with the output layer"
-    )
-
-
-def add_sparse_crf(parser: Any) -> None:
-    parser.add_argument("--order", type=int, metavar="N", help="earlier labels that each label depends on (default: 1)")
-    parser.add_argument("-c", type=float, metavar="X", help="for --arch crf: the larger, the closer the fit")
-    parser.add_argument("-f", type=int, dest="threshold", metavar="N", help="for --arch crf: as crf_learn's")
 
 
 def add_unknown(parser: Any) -> None:
@@ -141,3 +130,34 @@ positive = at_least(1)
 def _threads_or_all(text: str) -> int | None:
     """To CRF++, 0 means all cores."""
     return at_least(0)(text) or None
+
+
+_WHOLE: dict[str, Any] = {"type": int, "metavar": "N"}
+_REAL: dict[str, Any] = {"type": float, "metavar": "X"}
+_PAIR: dict[str, Any] = {"type": one_or_two(int), "metavar": "N[,N]"}
+_SETTINGS: dict[str, tuple[str, dict[str, Any], str]] = {
+    "tokenizer": ("--tokenizer", {"type": one_or_two(str), "metavar": "NAME[,NAME]"}, "space, char or subword"),
+    "vocab": ("--vocab", _PAIR, "most entries kept, with the 3 symbols"),
+    "embed": ("--embed", _PAIR, "width of the word vectors"),
+    "hidden": ("--hidden", _WHOLE, "width of the hidden state"),
+    "layers": ("--layers", _WHOLE, "recurrent layers"),
+    "tie": ("--tie", {"action": argparse.BooleanOptionalAction}, "share the word table with the output layer"),
+    "order": ("--order", _WHOLE, "words in an n-gram, or earlier labels that a label depends on"),
+    "context": ("--context", _WHOLE, "characters on each side of a gap"),
+    "bptt": ("--bptt", _WHOLE, "train on running text, N words a step; 0 is separate sentences"),
+    "c": ("-c", _REAL, "the larger, the closer the fit"),
+    "threshold": ("-f", _WHOLE, "keep features seen this often with their true labels"),
+    "dropout": ("--dropout", _REAL, "share of units dropped"),
+    "label_smoothing": ("--label-smoothing", _REAL, "share of each target spread over all words"),
+    "epochs": ("--epochs", _WHOLE, "most passes over the data"),
+    "patience": ("--patience", _WHOLE, "epochs without a better dev figure before stopping; 0 keeps the last"),
+    "batch_size": ("--batch-size", _WHOLE, "sentences a step"),
+    "optimizer": ("--optimizer", {"choices": CHOICES["optimizer"]}, "the update rule"),
+    "lr": ("--lr", _REAL, "learning rate; another optimiser has another default"),
+    "schedule": ("--schedule", {"choices": CHOICES["schedule"]}, "linear: the rate falls to zero"),
+    "warmup": ("--warmup", _REAL, "share of all steps over which the rate rises"),
+    "weight_decay": ("--weight-decay", _REAL, "each step takes lr times this from every weight"),
+    "clip": ("--clip", _REAL, "largest gradient norm"),
+    "seed": ("--seed", _WHOLE, "decides the weights, the batches and dropout"),
+}
+_DECIDED_LATER = {"epochs": "6 to 60, by the corpus's size", "patience": "4 or more", "vocab": "every word"}

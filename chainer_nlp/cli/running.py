@@ -38,14 +38,15 @@ def run(parser: Parser, argv: Sequence[str] | None) -> None:
     """Parse the arguments and call the `handler` that they name."""
     _prepare_streams()
     args = parser.parse_args(argv)
-    log, handler = logging.getLogger("chainer_nlp"), LogHandler()
+    log = logging.getLogger("chainer_nlp")
+    handler = LogHandler()
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     try:
         if hasattr(args, "resume") or hasattr(args, "demo"):  # it trains
             _join_any_ranks(log)
         if getattr(args, "threads", None) is not None:
-            from chainer_nlp.kernels.threads import set_threads
+            from chainer_nlp.kernels.runtime.threads import set_threads
 
             set_threads(args.threads)
         args.handler(args)

@@ -6,6 +6,7 @@ from typing import Any
 import chainer_nlp
 from chainer_nlp.cli import options
 from chainer_nlp.cli.running import print_figures, print_lines
+from chainer_nlp.seg.architectures import ARCHITECTURES
 from chainer_nlp.text.reader import TextFile
 
 
@@ -14,9 +15,7 @@ def add_to(groups: Any) -> None:
 
     parser = options.add_command(commands, train, "TEXT", "MODEL")
     parser.add_argument("--dev", metavar="TEXT", help="segmented text to score")
-    parser.add_argument("--context", type=int, metavar="N", help="for ffnn: characters on each side (default: 3)")
-    options.add_sparse_crf(parser)
-    options.add_training(parser, "crf", "bilstm-crf", "ffnn")
+    options.add_training(parser, ARCHITECTURES)
 
     options.add_command(commands, split, "MODEL", "[FILE]")
     options.add_json(options.add_command(commands, evaluate, "MODEL", "FILE"))
@@ -24,7 +23,8 @@ def add_to(groups: Any) -> None:
 
 def train(args: Namespace) -> None:
     """Train a segmenter on text whose words are separated by spaces."""
-    text, dev = TextFile(args.text, args.encoding), args.dev and TextFile(args.dev, args.encoding)
+    text = TextFile(args.text, args.encoding)
+    dev = args.dev and TextFile(args.dev, args.encoding)
     chainer_nlp.train_segmenter(text, args.model, dev=dev, **options.training_options(args))
 
 

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from chainer_nlp.crf.files.columns import Key
+from chainer_nlp.crf.files.columns import Columns, Key
 from chainer_nlp.crf.frontends.built_in import BuiltInTagger
 from chainer_nlp.crf.neural.tagger import NeuralTagger
 from chainer_nlp.crf.tagger import Scored, Tagger
@@ -17,8 +17,11 @@ from chainer_nlp.text.reader import TextFile
 _KINDS: dict[str, type[Tagger]] = {BuiltInTagger.kind: BuiltInTagger, NeuralTagger.kind: NeuralTagger}
 
 
-class Ensemble(Tagger):
-    """Of taggers that were trained without templates, on the same columns and labels, at the same order."""
+class Ensemble(Tagger[Columns]):
+    """One tagger that averages the scores of several `taggers`.
+
+    They must have been trained without templates, on the same columns and labels, at the same order.
+    """
 
     kind = "ensemble"
 
@@ -38,7 +41,7 @@ class Ensemble(Tagger):
         super().__init__(first.labels, first.states)
         self.chain = first.chain
 
-    def scored(self, table: Any) -> Iterator[Scored]:
+    def scored(self, table: Columns) -> Iterator[Scored]:
         first, *others = (member.scored(table) for member in self.members)
         readers = list(map(_TableReader, others))
         for block in first:
@@ -62,11 +65,7 @@ class Ensemble(Tagger):
 
     @classmethod
     def from_contents(cls, stored: StoredModel) -> Self:
-        parts = [StoredModel(cls.task, header) for header in stored.header["members"]]
-        for path, array in stored.arrays.items():
-            number, _, name = path.partition("/")
-            parts[int(number)].arrays[name] = array
-        return cls([_KINDS[part.header["kind"]].from_stored(part) for part in parts])
+        return cls([_KINDS[part.header["kind"]].from_stored(part) for part in stored.members()])
 
 
 class _TableReader:
@@ -79,5 +78,6 @@ class _TableReader:
     def take(self, count: int) -> Tables:
         while len(self.waiting) < count:
             self.waiting = np.concatenate([self.waiting, next(self.blocks).tables.scores])
-        scores, self.waiting = self.waiting[:count], self.waiting[count:]
+        scores = self.waiting[:count]
+        self.waiting = self.waiting[count:]
         return Tables(scores, self.shared, scores[:, :0])

@@ -11,6 +11,7 @@ import numpy as np
 
 from chainer_nlp.errors import InputError
 from chainer_nlp.kernels.crf.constraints import FREE
+from chainer_nlp.store.scratch import ALWAYS_FITS, Scratch
 from chainer_nlp.text.arguments import describe, token_lists
 from chainer_nlp.text.spelling import Form, numbering, respelt
 
@@ -34,6 +35,12 @@ def longest_sentence(table: Table) -> tuple[str, int]:
     """Its place and its length."""
     lengths = np.diff(table.starts)
     return table.where(table.starts[lengths.argmax()]), int(lengths.max())
+
+
+def check_sentence_fits(place: str, tokens: int, bytes_a_token: int) -> None:
+    """A sentence is the least that a CRF works on at once."""
+    if (needed := tokens * bytes_a_token) > ALWAYS_FITS:
+        Scratch().require_room(needed, lambda: f"{place}: a sentence of {tokens:,} tokens", "split it up")
 
 
 class Labels(NamedTuple):
@@ -78,7 +85,8 @@ def numbered(strings: Iterable[Any]) -> Labels:
 
 def from_lists(rows: Iterable[Sequence[Any]], starts: np.ndarray) -> Labels:
     """A list of labels for each sentence. None is a label that is not known."""
-    rows, lengths = token_lists(rows, "labels"), np.diff(starts).tolist()
+    rows = token_lists(rows, "labels")
+    lengths = np.diff(starts).tolist()
     if len(rows) != len(lengths):
         raise InputError(f"{len(lengths)} sentences but {len(rows)} lists of labels")
     for number, (row, length) in enumerate(zip(rows, lengths, strict=True)):

@@ -75,7 +75,8 @@ def compare(truth: Labels, guess: Labels, starts: np.ndarray) -> dict[str, Any]:
     if meanings is None:
         overall = _scores(right.sum(), len(true), len(true))
         return {**figures, "measure": "tokens", **overall, "labels": labels, "chunks": {}}
-    roles, (type_names, types) = meanings[0], np.unique(meanings[1], return_inverse=True)
+    roles = meanings[0]
+    type_names, types = np.unique(meanings[1], return_inverse=True)
     true_ends, guessed_ends = (chunk_ends(roles[ids], types[ids], starts) for ids in (true, guessed))
     right = (true_ends > 0) & (true_ends == guessed_ends) & (types[true] == types[guessed])
     found = types[true][right], types[guessed][guessed_ends > 0], types[true][true_ends > 0]
@@ -89,6 +90,7 @@ def name_strays(labels: Labels, where: Callable[[int], str], unknown: str = NO_L
     chunks = ChunkLabels(labels.names)
     strays = [n for n in np.flatnonzero((chunks.roles == STRAY) & (counts > 0)) if labels.names[n] != unknown]
     for number in strays[:_STRAYS_NAMED] if chunks.mark_chunks(counts) else ():
-        name, times = labels.names[number], "once" if counts[number] == 1 else f"{counts[number]:,} times"
+        name = labels.names[number]
+        times = "once" if counts[number] == 1 else f"{counts[number]:,} times"
         place = where(labels.first_token(name))
         log.warning("%s: %r is not a chunk label (it occurs %s); chunk scores count it as O.", place, name, times)

@@ -28,8 +28,10 @@ class Targets(NamedTuple):
 
 def targets_for(labels: Labels, starts: np.ndarray, order: int, where: Callable[[int], str]) -> Targets:
     names, ids = labels
-    chunks, is_known = ChunkLabels(names), ids >= 0
-    scheme, roles = chunks.scheme(), chunks.roles
+    chunks = ChunkLabels(names)
+    is_known = ids >= 0
+    scheme = chunks.scheme()
+    roles = chunks.roles
     unconstrained = Targets(names, None, ids)
     if (
         scheme is None

@@ -4,32 +4,38 @@ import abc
 import functools
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeAlias, TypeVar, cast
 
 import numpy as np
 
 from chainer_nlp.crf.files.columns import Columns, Key
-from chainer_nlp.crf.labels import NO_LABEL, Labels, Table, from_lists, longest_sentence, renumbered
+from chainer_nlp.crf.labels import (
+    NO_LABEL,
+    Labels,
+    Table,
+    check_sentence_fits,
+    from_lists,
+    longest_sentence,
+    renumbered,
+)
 from chainer_nlp.crf.measures import compare, name_strays
 from chainer_nlp.crf.states import legal_states, meanings_of
 from chainer_nlp.errors import InputError
-from chainer_nlp.kernels import buffers
 from chainer_nlp.kernels.crf import constraints, partition
 from chainer_nlp.kernels.crf.decoder import Decoder
 from chainer_nlp.kernels.crf.lattice import LabelChain
-from chainer_nlp.kernels.crf.search import Best
+from chainer_nlp.kernels.crf.paths import Best
+from chainer_nlp.kernels.runtime import buffers
 from chainer_nlp.store.model_file import PathLike, StoredModel, require, write_model
-from chainer_nlp.store.scratch import Scratch
+from chainer_nlp.store.scratch import ALWAYS_FITS
 from chainer_nlp.text.reader import TextFile
 from chainer_nlp.text.schemes import ChunkLabels, legal_sequences
 from chainer_nlp.text.spelling import Form
 from chainer_nlp.text.unknown import UNRECORDED, UnknownCheck, held_out_share
 
+Input = TypeVar("Input", bound=Table)  # the form in which a kind of tagger reads its sentences
 Sentences: TypeAlias = Iterable[Sequence[Any]]
 Fixed: TypeAlias = Iterable[Sequence[str | None]] | None
-
-
-_ALWAYS_FITS = 1 << 26  # bytes
 
 
 class Scored(NamedTuple):
@@ -48,8 +54,10 @@ class Tagged(NamedTuple):
     marginals: np.ndarray  # (tokens, L), or (tokens, 0)
 
 
-class Tagger(abc.ABC):
-    """A sentence is a list of tokens. A token is a string, or a list of one string for each column.
+class Tagger(abc.ABC, Generic[Input]):
+    """What `train_tagger` and `load` return. `labels` lists those that it can give.
+
+    A sentence is a list of tokens. A token is a string, or a list of one string for each column.
 
     Each decoding method takes two constraints. `fixed` has a list for each sentence, with a label or None for each
     token. A `scheme` ("BIO", "BIOES", "BMES" or "BILOU") allows only its legal sequences. Probabilities are
@@ -97,8 +105,10 @@ class Tagger(abc.ABC):
         decoded = self._decode_lists(sentences, fixed, scheme, marginals=True)
         return [rows for done in decoded for rows in _cut(done.marginals, done.starts)]
 
-    def evaluate(self, sentences: Sentences, labels: Iterable[Sequence[str]], scheme: str | None = None) -> Any:
-        """The figures of `measures.compare`."""
+    def evaluate(
+        self, sentences: Sentences, labels: Iterable[Sequence[str]], scheme: str | None = None
+    ) -> dict[str, Any]:
+        """Tag the sentences and compare with their true `labels`: percentages, as `crf evaluate --json` prints them."""
         table = self.table_of(sentences)
         if not len(table):
             raise InputError("there is no token to evaluate on")
@@ -108,13 +118,13 @@ class Tagger(abc.ABC):
         name_strays(truth, table.where)
         return self.evaluate_table(table, truth, scheme)
 
-    def evaluate_table(self, table: Table, truth: Labels, scheme: str | None = None) -> dict[str, Any]:
+    def evaluate_table(self, table: Input, truth: Labels, scheme: str | None = None) -> dict[str, Any]:
         guesses = np.concatenate([done.best.labels[0] for done in self.decode(table, scheme=scheme)])
         return compare(truth, Labels(self.labels, guesses), table.starts)
 
     def decode(
         self,
-        table: Table,
+        table: Input,
         n: int = 1,
         probabilities: bool = False,
         marginals: bool = False,
@@ -123,7 +133,8 @@ class Tagger(abc.ABC):
     ) -> Iterator[Tagged]:
         """`fixed` has a label's number, or FREE, for each."""
         legal = self._legal(scheme)
-        self._check_room(table)
+        if len(table) * self.chain.bytes_a_token > ALWAYS_FITS:
+            check_sentence_fits(*longest_sentence(table), self.chain.bytes_a_token)
         is_free = fixed is None and scheme is None
         cause = "real values are too large to score" if is_free else "constraints leave no legal labelling"
         for tokens, starts, tables in self.scored(table) if len(table) else self._nothing(table.starts):
@@ -143,12 +154,6 @@ class Tagger(abc.ABC):
                 shares = shares @ np.eye(len(self.labels))[self.meanings] if marginals else shares
             yield Tagged(tokens, starts, best, chances, shares)
         buffers.release()
-
-    def _check_room(self, table: Table) -> None:
-        if len(table) * self.chain.bytes_a_token > _ALWAYS_FITS:
-            place, tokens = longest_sentence(table)
-            needed = tokens * self.chain.bytes_a_token
-            Scratch().require_room(needed, lambda: f"{place}: a sentence of {tokens:,} tokens", "split it up")
 
     def _legal(self, scheme: str | None) -> constraints.Legal | None:
         asked = None if scheme is None else constraints.Legal(*legal_sequences(self.labels, scheme))
@@ -189,17 +194,19 @@ class Tagger(abc.ABC):
     def _names(self, ids: np.ndarray) -> Any:
         return self._label_array[ids].tolist()
 
-    def table_of(self, sentences: Sentences) -> Any:
-        return Columns.from_sentences(sentences)
+    def table_of(self, sentences: Sentences) -> Input:
+        """A tagger that reads anything but columns overrides this."""
+        return cast(Input, Columns.from_sentences(sentences))
 
     def read_key(self, file: TextFile) -> Key:
         raise InputError(f"{file.name}: this model does not read column files; use it from Python")
 
     @abc.abstractmethod
-    def scored(self, table: Any) -> Iterator[Scored]:
+    def scored(self, table: Input) -> Iterator[Scored]:
         """The whole table, which is not empty, in blocks."""
 
     def save(self, path: PathLike) -> None:
+        """Write the model to one file. A crash or a full disk leaves any old one whole."""
         write_model(path, self.stored())
 
     def stored(self) -> StoredModel:

@@ -12,7 +12,9 @@ from chainer_nlp.training.progress import say_on_stdout
 def run(out: Path, device: str = "cpu") -> None:
     if device != "cpu":
         raise InputError(f"cannot use {device}: a template CRF has no network, and runs on the CPU only")
-    sample, model, result = DATA / "sample_chunking", out / "sample-crf.model", out / "sample-crf.result"
+    sample = DATA / "sample_chunking"
+    model = out / "sample-crf.model"
+    result = out / "sample-crf.result"
     say_on_stdout("Chunking with the embedded SAMPLE, which is model-written and model-labelled.")
     for command in [
         ["learn", sample / "template", sample / "train.tsv", model],

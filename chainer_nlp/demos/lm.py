@@ -32,10 +32,8 @@ def run(out: Path, sample: bool = False, **options: Any) -> None:
     destination.finish(rnn.stored)
     plot_history(rnn.history, f"The article's RNN language model on {corpus.name}", picture)
 
-    ours, theirs = (
-        rnn.evaluate(test),
-        train_language_model(text, arch="ngram", vocab=SETTINGS["vocab"]).evaluate(test),
-    )
+    ours = rnn.evaluate(test)
+    theirs = train_language_model(text, arch="ngram", vocab=SETTINGS["vocab"]).evaluate(test)
     print(f"\nTest perplexity on {corpus.name} ({ours['tokens']} tokens; vocabulary {len(rnn.vocabulary)} for both):")
     print(f"  RNN                         {ours['perplexity']:.2f}")
     print(f"  modified Kneser-Ney 5-gram  {theirs['perplexity']:.2f}")

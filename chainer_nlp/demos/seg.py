@@ -12,7 +12,9 @@ log = logging.getLogger(__name__)
 
 def run(out: Path, sample: bool = False, **options: Any) -> None:
     corpus = open_corpus(sample)
-    path, text, test = corpus.output(out, "seg.model"), corpus.lines("train.ja"), corpus.lines("test.ja")
+    path = corpus.output(out, "seg.model")
+    text = corpus.lines("train.ja")
+    test = corpus.lines("test.ja")
     log.info("The Japanese side of %s.", corpus.name)
     models = {
         "character CRF": train_segmenter(text, path),

@@ -2,6 +2,7 @@
 
 from chainer_nlp.functions.attention import attention
 from chainer_nlp.functions.crf import crf_log_likelihood, crf_marginals, crf_nbest, crf_viterbi, legal_labels
+from chainer_nlp.functions.cross_entropy import cross_entropy
 from chainer_nlp.functions.dropout import DropoutState
 from chainer_nlp.functions.linear import linear
 from chainer_nlp.functions.recurrence import States, bilstm, recurrence
@@ -17,6 +18,7 @@ __all__ = [
     "crf_marginals",
     "crf_nbest",
     "crf_viterbi",
+    "cross_entropy",
     "legal_labels",
     "linear",
     "recurrence",

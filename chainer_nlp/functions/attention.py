@@ -8,8 +8,8 @@ import numpy as np
 
 from chainer_nlp.errors import InputError
 from chainer_nlp.functions.fused import FusedFunction
-from chainer_nlp.kernels import attention as kernels
-from chainer_nlp.kernels.backend import Array
+from chainer_nlp.kernels.nn import attention as kernels
+from chainer_nlp.kernels.runtime.dispatch import Array
 from chainer_nlp.text.sequences import starts_from
 
 
@@ -20,7 +20,8 @@ class Attention(FusedFunction):
         self.starts = starts_from(query_counts), starts_from(key_counts)
 
     def compute(self, queries: Array, keys: Array, values: Array) -> Sequence[Array]:
-        (asked, known), width = (starts[-1] for starts in self.starts), queries.shape[-1]
+        asked, known = (starts[-1] for starts in self.starts)
+        width = queries.shape[-1]
         self.expect_shapes(
             queries=(queries, (asked, width)), keys=(keys, (known, width)), values=(values, (known, values.shape[-1]))
         )

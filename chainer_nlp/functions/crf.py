@@ -24,12 +24,12 @@ import numpy as np
 
 from chainer_nlp.errors import InputError
 from chainer_nlp.functions.fused import FusedFunction, scaled
-from chainer_nlp.kernels.backend import Array, array_module, contiguous, to_host
 from chainer_nlp.kernels.crf.constraints import FREE, Legal, excluded
 from chainer_nlp.kernels.crf.decoder import Decoder
 from chainer_nlp.kernels.crf.labelling import Labelling, PartialLabelling, labelling_for
 from chainer_nlp.kernels.crf.lattice import chain_for
 from chainer_nlp.kernels.crf.partition import Tables, log_partition
+from chainer_nlp.kernels.runtime.dispatch import Array, array_module, contiguous, to_host
 from chainer_nlp.text.schemes import legal_sequences
 from chainer_nlp.text.sequences import check_ids, starts_from
 
@@ -40,17 +40,22 @@ class CRFLoss(FusedFunction):
     def __init__(self, labelling: Labelling | PartialLabelling, reduce: str, dtype: Any, inputs: Sequence[Any]) -> None:
         if reduce not in ("sum", "mean", "no"):
             raise InputError(f"reduce must be 'sum', 'mean' or 'no', not {reduce!r}")
-        self.labelling, self.reduce, self.dtype = labelling, reduce, dtype
+        self.labelling = labelling
+        self.reduce = reduce
+        self.dtype = dtype
         self.with_gradients = self.needs_gradient(inputs)
 
     def compute(self, *inputs: Array) -> Sequence[Array]:
-        self.tables, chain, starts = Tables(*inputs), self.labelling.chain, self.labelling.starts
+        self.tables = Tables(*inputs)
+        chain = self.labelling.chain
+        starts = self.labelling.starts
         self.expect_shapes(
             scores=(inputs[0], (starts[-1], chain.labels)),
             shared=(inputs[1], (chain.shared_width,)),
             local=(inputs[2], (starts[-1], chain.local_width)),
         )
-        xp, count = array_module(inputs[0]), len(starts) - 1
+        xp = array_module(inputs[0])
+        count = len(starts) - 1
         if self.reduce == "no":
             return (self._run(None).astype(self.dtype),)
         # Each sentence's weight is known already, so one pass gives the gradient too.
@@ -81,7 +86,8 @@ class _Batch:
         scores = self._joined(scores, "scores")
         if scores.ndim != 2 or not scores.shape[1] or scores.dtype not in (np.float32, np.float64):
             raise InputError(f"scores must be float32 or float64, tokens by labels, not {scores.dtype} {scores.shape}")
-        (tokens, labels), xp = scores.shape, scores.xp
+        tokens, labels = scores.shape
+        xp = scores.xp
         if isinstance(transitions, Mapping):
             shared = list(transitions.items())
         else:

@@ -7,14 +7,16 @@ import numpy as np
 
 from chainer_nlp.errors import InputError
 from chainer_nlp.functions.fused import FusedFunction
-from chainer_nlp.kernels import dropout as kernels
-from chainer_nlp.kernels.backend import Array
+from chainer_nlp.kernels.nn import dropout as kernels
+from chainer_nlp.kernels.runtime.dispatch import Array
 from chainer_nlp.text.sequences import Sequences
 
 
 class Dropout(FusedFunction):
     def __init__(self, keys: np.ndarray, ratio: float, scale: float) -> None:
-        self.keys, self.ratio, self.scale = keys, ratio, scale
+        self.keys = keys
+        self.ratio = ratio
+        self.scale = scale
 
     def compute(self, x: Array) -> Sequence[Array]:
         self.expect_shapes(x=(x, (len(self.keys), x.shape[-1])))
@@ -25,12 +27,16 @@ class Dropout(FusedFunction):
 
 
 class DropoutState:
-    """The dropout of one training step, for a batch of the `sentences` with these numbers. `DropoutState()` drops nothing."""
+    """The dropout of one training step, for a batch of the `sentences` with these numbers.
+
+    `DropoutState()` drops nothing.
+    """
 
     def __init__(self, ratio: float = 0, seed: int = 0, step: int = 0, sentences: np.ndarray | None = None) -> None:
         if not 0 <= ratio < 1:
             raise InputError(f"the dropout ratio must be at least 0 and below 1, not {ratio}")
-        self.ratio, self.sentences = ratio, sentences
+        self.ratio = ratio
+        self.sentences = sentences
         is_training = ratio > 0 or sentences is not None
         self.salts = np.random.default_rng([seed, step]) if is_training else None  # one for each use, in order
         self._numbered: tuple[Any, Any] = None, None

@@ -9,7 +9,7 @@ import numpy as np
 from chainer import Variable
 
 from chainer_nlp.errors import InputError
-from chainer_nlp.kernels.backend import Array, contiguous
+from chainer_nlp.kernels.runtime.dispatch import Array, contiguous
 
 
 def _variable(array: Array, requires_grad: bool) -> Variable:
@@ -28,7 +28,8 @@ class FusedFunction(chainer.FunctionNode):
 
     def apply(self, inputs: Sequence[Any]) -> tuple[Variable, ...]:
         """For NumPy arrays, without the parts of Chainer's own that serve hooks, debugging, layouts and devices."""
-        arrays, config = tuple([x.raw_array if isinstance(x, Variable) else x for x in inputs]), chainer.config
+        arrays = tuple([x.raw_array if isinstance(x, Variable) else x for x in inputs])
+        config = chainer.config
         if (
             set(map(type, arrays)) != {np.ndarray}
             or config.debug
@@ -40,7 +41,8 @@ class FusedFunction(chainer.FunctionNode):
         outputs = tuple([_variable(y, is_wanted) for y in self.forward(arrays)])
         if config.enable_backprop:
             self.inputs = tuple([(x if isinstance(x, Variable) else _variable(x, False)).node for x in inputs])
-            self.rank, self._output_count = max([node.rank for node in self.inputs]), len(outputs)
+            self.rank = max([node.rank for node in self.inputs])
+            self._output_count = len(outputs)
             self.outputs = tuple([weakref.ref(y.node) for y in outputs])
             self.lazy_grad_sum = config.lazy_grad_sum
             for y in outputs:

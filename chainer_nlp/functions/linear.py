@@ -6,19 +6,23 @@ from typing import Any
 import chainer
 
 from chainer_nlp.functions.fused import FusedFunction
-from chainer_nlp.kernels import linear as kernels
-from chainer_nlp.kernels.backend import Array, array_module
-from chainer_nlp.kernels.panels import PackedMatrix
+from chainer_nlp.kernels.nn import linear as kernels
+from chainer_nlp.kernels.products.panels import PackedMatrix
+from chainer_nlp.kernels.runtime.dispatch import Array, array_module
 
 
 class Linear(FusedFunction):
     def __init__(self, tanh: bool, tanh_first: bool, packed: PackedMatrix | None) -> None:
-        self.tanh, self.tanh_first, self.packed = tanh, tanh_first, packed
+        self.tanh = tanh
+        self.tanh_first = tanh_first
+        self.packed = packed
 
     def compute(self, x: Array, W: Array, b: Array) -> Sequence[Array]:
         self.expect_shapes(x=(x, (len(x), W.shape[-1])), W=(W, (len(W), W.shape[-1])), b=(b, (len(W),)))
         x = array_module(x).tanh(x) if self.tanh_first else x
-        self.x, self.W, self.y = x, W, kernels.forward(x, W, b, self.tanh, self.packed)
+        self.x = x
+        self.W = W
+        self.y = kernels.forward(x, W, b, self.tanh, self.packed)
         return (self.y,)
 
     def differentiate(self, dy: Array) -> Sequence[Array]:

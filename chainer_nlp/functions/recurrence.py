@@ -8,11 +8,14 @@ import numpy as np
 
 from chainer_nlp.errors import InputError
 from chainer_nlp.functions.fused import FusedFunction
-from chainer_nlp.kernels import lookup
-from chainer_nlp.kernels import recurrence as kernels
-from chainer_nlp.kernels.backend import Array, array_module, contiguous
-from chainer_nlp.kernels.panels import PackedMatrix
+from chainer_nlp.kernels.nn import lookup
+from chainer_nlp.kernels.nn import recurrence as kernels
+from chainer_nlp.kernels.nn.cells import GATES, LSTM, RNN
+from chainer_nlp.kernels.products.panels import PackedMatrix
+from chainer_nlp.kernels.runtime.dispatch import Array, array_module, contiguous
 from chainer_nlp.text.sequences import IdLists, Sequences, check_ids, starts_from
+
+_CELLS = {"rnn": RNN, "lstm": LSTM}
 
 
 class States(NamedTuple):
@@ -23,7 +26,7 @@ class States(NamedTuple):
 
 class Recurrence(FusedFunction):
     def __init__(
-        self, steps: Sequences, keep: np.ndarray | None, packed: PackedMatrix | None, directions: int = 1
+        self, cell: int, steps: Sequences, keep: np.ndarray | None, packed: PackedMatrix | None, directions: int = 1
     ) -> None:
         self.packed = packed
         self.kept = len(steps.ids) + len(steps)
@@ -32,13 +35,14 @@ class Recurrence(FusedFunction):
             if keep.ndim != 1 or np.count_nonzero(np.bincount(keep)) < len(keep):
                 raise InputError("Recurrence: keep must list distinct rows")
             self.kept = len(keep)
-        self.layout = kernels.StepLayout(steps.ids.astype(np.int64, copy=False), steps.starts, directions, keep)
+        self.layout = kernels.StepLayout(cell, steps.ids.astype(np.int64, copy=False), steps.starts, directions, keep)
 
     def compute(self, inputs: Array, W: Array, b: Array, *initial: Array) -> Sequence[Array]:
-        xp, state_shape = array_module(W), (len(self.layout.lengths), W.shape[-1])
+        xp = array_module(W)
+        state_shape = (len(self.layout.lengths), W.shape[-1])
         width, remainder = divmod(len(W), self.layout.directions)
-        if W.ndim != 2 or remainder or not width or width not in (W.shape[1], 4 * W.shape[1]):
-            raise InputError(f"Recurrence: W has shape {W.shape}, where (H, H) or (4H, H) is needed")
+        if W.ndim != 2 or remainder or not width or width != GATES[self.layout.cell] * W.shape[1]:
+            raise InputError(f"Recurrence: W has shape {W.shape}, where an RNN needs (H, H), and an LSTM (4H, H)")
         if not len(self.layout.lengths):
             raise InputError("Recurrence: the batch is empty")
         self.zero = xp.zeros(state_shape, W.dtype)
@@ -50,8 +54,12 @@ class Recurrence(FusedFunction):
             h0=(h0, state_shape),
         )
         check_ids(self.layout.index, len(inputs))
-        self.table, self.W, self.trace = inputs, W, kernels.forward(inputs, W, b, c0, h0, self.layout, self.packed)
-        c, h, last = self.trace.c, self.trace.h, self.layout.last_states
+        self.table = inputs
+        self.W = W
+        self.trace = kernels.forward(inputs, W, b, c0, h0, self.layout, self.packed)
+        c = self.trace.c
+        h = self.trace.h
+        last = self.layout.last_states
         return h[: self.kept], lookup.take(c, last), lookup.take(h, self.layout.h_rows[last])
 
     def differentiate(self, d_states: Array, dc: Array, dh: Array) -> Sequence[Array]:
@@ -64,12 +72,18 @@ class BiLSTMRecurrence(Recurrence):
     """Rows 2n and 2n + 1 of the kernels' arrays, one for each direction, are the halves of row n here."""
 
     def __init__(self, steps: Sequences, width: int, packed: PackedMatrix | None) -> None:
-        starts, places = steps.starts, np.arange(len(steps.ids))
-        own, lengths = np.arange(len(steps)).repeat(steps.lengths), steps.lengths.repeat(steps.lengths)
+        starts = steps.starts
+        places = np.arange(len(steps.ids))
+        own = np.arange(len(steps)).repeat(steps.lengths)
+        lengths = steps.lengths.repeat(steps.lengths)
         ahead, back = places + starts[own], 3 * starts[own] + 2 * lengths - 1 - places  # each token's two steps
-        index, keep = np.empty(2 * len(places), np.int64), np.stack([ahead + 2 * own + 1, back + 2 * own + 2], axis=1)
-        index[ahead], index[back] = 2 * steps.ids, 2 * steps.ids + 1
-        super().__init__(Sequences(index, starts_from(steps.lengths.repeat(2))), keep.ravel(), packed, directions=2)
+        index = np.empty(2 * len(places), np.int64)
+        keep = np.stack([ahead + 2 * own + 1, back + 2 * own + 2], axis=1)
+        index[ahead] = 2 * steps.ids
+        index[back] = 2 * steps.ids + 1
+        super().__init__(
+            LSTM, Sequences(index, starts_from(steps.lengths.repeat(2))), keep.ravel(), packed, directions=2
+        )
         self.width = width
 
     def compute(self, inputs: Array, W: Array, b: Array, *_: Array) -> Sequence[Array]:
@@ -97,6 +111,7 @@ def bilstm(inputs: Any, steps: IdLists, W: Any, b: Any, width: int, packed: Pack
 
 
 def recurrence(
+    cell: str,
     inputs: Any,
     steps: IdLists,
     W: Any,
@@ -108,6 +123,7 @@ def recurrence(
     """Run `c, h = cell(inputs[step] + W h + b, c)` along each sequence of `steps`.
 
     Args:
+        cell: "rnn", for tanh, or "lstm".
         inputs: (U, G) projected inputs. A row may serve many steps, so a word need be projected only once.
         steps: for each of B sequences, its rows of `inputs`. Any lengths, zero included, in any order.
         W: (H, H) for a tanh RNN, or (4H, H) for an LSTM with Chainer's interleaved gates.
@@ -116,4 +132,6 @@ def recurrence(
         keep: which distinct rows of `every_h` to return, if not all.
         packed: W, if the caller keeps it packed.
     """
-    return States(*Recurrence(Sequences.of(steps), keep, packed).apply((inputs, W, b, *initial)))
+    if cell not in _CELLS:
+        raise InputError(f"the cell must be one of {', '.join(_CELLS)}, not {cell!r}")
+    return States(*Recurrence(_CELLS[cell], Sequences.of(steps), keep, packed).apply((inputs, W, b, *initial)))

@@ -7,15 +7,16 @@ import chainer
 import numpy as np
 
 from chainer_nlp.functions.fused import FusedFunction, scaled
-from chainer_nlp.kernels import lookup
-from chainer_nlp.kernels import softmax_loss as kernels
-from chainer_nlp.kernels.backend import Array, array_module
+from chainer_nlp.kernels.nn import lookup
+from chainer_nlp.kernels.nn import softmax_loss as kernels
+from chainer_nlp.kernels.runtime.dispatch import Array, array_module
 from chainer_nlp.text.sequences import check_ids, starts_from
 
 
 class SoftmaxLoss(FusedFunction):
     def __init__(self, targets: np.ndarray, rows: np.ndarray | None, smoothing: float, inputs: Sequence[Any]) -> None:
-        self.targets, self.rows = np.ascontiguousarray(targets, np.int64), rows
+        self.targets = np.ascontiguousarray(targets, np.int64)
+        self.rows = rows
         self.options = self.needs_gradient(inputs), smoothing
 
     def compute(self, x: Array, W: Array, b: Array) -> Sequence[Array]:
@@ -36,11 +37,9 @@ class SoftmaxLoss(FusedFunction):
 
     def _compute_shared(self, x: Array, W: Array, b: Array, rows: np.ndarray) -> None:
         check_ids(rows, len(x))
-        xp, order, (used, places) = (
-            array_module(x),
-            rows.argsort(kind="stable"),
-            lookup.distinct(rows, len(x)),
-        )
+        xp = array_module(x)
+        order = rows.argsort(kind="stable")
+        used, places = lookup.distinct(rows, len(x))
         starts = starts_from(np.bincount(places))
         losses, self.gradients = kernels.softmax_loss(
             lookup.take(x, used), W, b, self.targets[order], starts, *self.options

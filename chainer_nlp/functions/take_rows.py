@@ -8,8 +8,8 @@ import numpy as np
 
 from chainer_nlp.errors import InputError
 from chainer_nlp.functions.fused import FusedFunction
-from chainer_nlp.kernels import lookup
-from chainer_nlp.kernels.backend import Array
+from chainer_nlp.kernels.nn import lookup
+from chainer_nlp.kernels.runtime.dispatch import Array
 from chainer_nlp.text.sequences import check_ids
 
 

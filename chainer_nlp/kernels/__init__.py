@@ -1,1 +1,1 @@
-"""Arrays in, arrays out: no Chainer and no files. `backend` explains the plain and tuned forms."""
+"""Arrays in, arrays out, with no Chainer. `runtime.dispatch` explains a kernel's plain form and its overrides."""

@@ -6,14 +6,15 @@ import chainer
 import numpy as np
 
 from chainer_nlp import functions
-from chainer_nlp.kernels.backend import Array
 from chainer_nlp.kernels.crf.lattice import chain_for
+from chainer_nlp.kernels.runtime.dispatch import Array
 
 
 class CRF(chainer.Link):
     """Learns a transition table for each order from 1 to `order`, as `order1` (L, L), `order2` (L, L, L) and so on.
 
-    The methods take per-token `scores`, and the options and constraints that `functions.crf` describes.
+    `labels` is L, the number of labels. The methods take per-token `scores`, and the options and
+    constraints that `functions.crf` describes.
     """
 
     def __init__(self, labels: int, order: int = 1) -> None:
@@ -29,14 +30,17 @@ class CRF(chainer.Link):
         return [getattr(self, f"order{k}") for k in range(1, self.order + 1)]
 
     def forward(self, scores: Any, labels: Any, *, reduce: str, **options: Any) -> chainer.Variable:
-        """The loss, -ln P(labels)."""
+        """The loss, -ln P(labels): the batch's "sum", its "mean" or, for `reduce="no"`, one for each sentence."""
         return -functions.crf_log_likelihood(scores, labels, self.transitions, reduce=reduce, **options)
 
     def viterbi(self, scores: Any, **options: Any) -> list[np.ndarray]:
+        """Each sentence's most probable labels."""
         return functions.crf_viterbi(scores, self.transitions, **options)
 
     def nbest(self, scores: Any, n: int, **options: Any) -> list[list[tuple[np.ndarray, float]]]:
+        """For each sentence, its n most probable (labels, natural-log probability), best first."""
         return functions.crf_nbest(scores, self.transitions, n=n, **options)
 
     def marginals(self, scores: Any, **options: Any) -> list[Array]:
+        """For each sentence, a (tokens, L) array of each label's probability at each token."""
         return functions.crf_marginals(scores, self.transitions, **options)

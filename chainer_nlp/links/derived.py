@@ -5,8 +5,8 @@ from typing import Any, Generic, TypeVar
 
 import chainer
 
-from chainer_nlp.kernels import backend
-from chainer_nlp.kernels.panels import PackedMatrix, pack_weights
+from chainer_nlp.kernels.products.panels import PackedMatrix, pack_weights
+from chainer_nlp.kernels.runtime import dispatch
 
 Value = TypeVar("Value")
 
@@ -33,4 +33,4 @@ class Derived(Generic[Value]):
 
 class PackedWeights(Derived[PackedMatrix]):
     def of(self, W: chainer.Variable, blocks: int = 1) -> PackedMatrix | None:
-        return self.get(lambda: pack_weights(W.array, blocks)) if backend.has_tuned_form(W.array) else None
+        return self.get(lambda: pack_weights(W.array, blocks)) if dispatch.device_for(W.array) == "cpu" else None

@@ -4,7 +4,7 @@ import chainer
 import numpy as np
 
 from chainer_nlp import functions
-from chainer_nlp.kernels import lookup
+from chainer_nlp.kernels.nn import lookup
 from chainer_nlp.links.weights import normal
 from chainer_nlp.text.sequences import Sequences, check_ids
 
@@ -16,7 +16,7 @@ class Embedding(chainer.Link):
     sets `lookups` to a list for the length of a step, and finds their gradients there instead.
     """
 
-    def __init__(self, words: int, width: int, rng: np.random.Generator, deviation: float = 1) -> None:
+    def __init__(self, words: int, width: int, rng: np.random.Generator | None = None, deviation: float = 1) -> None:
         super().__init__()
         self.lookups: list[tuple[np.ndarray, chainer.Variable]] | None = None
         with self.init_scope():

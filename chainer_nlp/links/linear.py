@@ -13,9 +13,12 @@ from chainer_nlp.text.sequences import Sequences
 
 
 class Linear(chainer.Link):
-    """W (outputs, inputs) starts normal with deviation 1/sqrt(inputs), and b at zero, as in Chainer 1.4."""
+    """y = x W^T + b, for x (rows, `inputs`) and y (rows, `outputs`).
 
-    def __init__(self, inputs: int, outputs: int, rng: np.random.Generator) -> None:
+    W starts normal with deviation 1/sqrt(inputs), drawn from `rng`, and b at zero, as in Chainer 1.4.
+    """
+
+    def __init__(self, inputs: int, outputs: int, rng: np.random.Generator | None = None) -> None:
         super().__init__()
         self.packed = PackedWeights()
         with self.init_scope():
@@ -23,10 +26,11 @@ class Linear(chainer.Link):
             self.b = chainer.Parameter(np.zeros(outputs, np.float32))
 
     def forward(self, x: Any, tanh: bool = False, tanh_first: bool = False) -> chainer.Variable:
+        """`tanh` puts y through a tanh, and `tanh_first` x."""
         return functions.linear(x, self.W, self.b, tanh, tanh_first, self.packed.of(self.W))
 
     def recur(
-        self, inputs: Any, steps: Sequences, initial: Sequence[Any] = (), keep: np.ndarray | None = None
+        self, cell: str, inputs: Any, steps: Sequences, initial: Sequence[Any] = (), keep: np.ndarray | None = None
     ) -> functions.States:
         """`functions.recurrence`, with this layer as the connection from each state to the next."""
-        return functions.recurrence(inputs, steps, self.W, self.b, initial, keep, self.packed.of(self.W))
+        return functions.recurrence(cell, inputs, steps, self.W, self.b, initial, keep, self.packed.of(self.W))

@@ -1,7 +1,8 @@
 """A link's first weights, and moving weights to and from plain arrays."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from operator import itemgetter
 from typing import Any
 
 import chainer
@@ -9,7 +10,7 @@ import numpy as np
 import xxhash
 
 from chainer_nlp.errors import InputError
-from chainer_nlp.kernels.backend import to_host
+from chainer_nlp.kernels.runtime.dispatch import to_host
 
 
 class Unfilled(np.random.Generator):
@@ -17,10 +18,13 @@ class Unfilled(np.random.Generator):
 
     def __init__(self, most: int, refusal: str) -> None:
         super().__init__(np.random.PCG64(0))
-        self.most, self.refusal = most, refusal
+        self.most = most
+        self.refusal = refusal
 
 
-def normal(rng: np.random.Generator, shape: tuple[int, int], deviation: float) -> chainer.Parameter:
+def normal(rng: np.random.Generator | None, shape: tuple[int, int], deviation: float) -> chainer.Parameter:
+    """With no `rng`, it draws on NumPy's global generator, as Chainer's own links do."""
+    rng = rng or np.random.default_rng(np.random.randint(2**31))
     if not isinstance(rng, Unfilled):
         return chainer.Parameter(rng.standard_normal(shape, np.float32) * deviation)
     rng.most -= math.prod(shape)
@@ -29,9 +33,20 @@ def normal(rng: np.random.Generator, shape: tuple[int, int], deviation: float) -
     return chainer.Parameter(np.zeros(shape, np.float32))
 
 
+def _statistics(link: chainer.Link) -> Iterator[tuple[str, chainer.Link, str]]:
+    """Values that are kept but not trained, such as batch normalisation's: the path, the owner, and its own name."""
+    for path, owner in link.namedlinks():
+        for name in sorted(owner._persistent):
+            yield f"{path.rstrip('/')}/{name}"[1:], owner, name
+
+
 def weights_of(link: chainer.Link) -> dict[str, np.ndarray]:
     """Host arrays, under names such as "w_hh/W"."""
-    return {name[1:]: to_host(parameter.array) for name, parameter in sorted(link.namedparams())}
+    arrays = {name[1:]: to_host(parameter.array) for name, parameter in sorted(link.namedparams(), key=itemgetter(0))}
+    for path, owner, name in _statistics(link):
+        value = getattr(owner, name)
+        arrays[path] = np.array(value) if np.isscalar(value) else to_host(value)
+    return arrays
 
 
 def fingerprint(link: chainer.Link) -> Any:
@@ -46,12 +61,17 @@ def set_weights(link: chainer.Link, arrays: Mapping[str, Any]) -> None:
     for name, parameter in link.namedparams():
         if name[1:] not in arrays:
             raise InputError(f"the weights lack {name[1:]}")
+        if parameter.array is None:  # it would have waited for its first input
+            parameter.array = link.xp.zeros(np.shape(arrays[name[1:]]), np.float32)
         array = np.asarray(arrays[name[1:]], parameter.dtype)
         if array.shape != parameter.shape:
             raise InputError(f"{name[1:]} has shape {array.shape}, where {parameter.shape} is needed")
         if not np.isfinite(array).all():
             raise InputError(f"{name[1:]} is not finite")
         parameter.array[...] = link.xp.asarray(array)
+    for path, owner, name in _statistics(link):
+        value = np.array(arrays[path])
+        setattr(owner, name, link.xp.asarray(value) if value.ndim else value.item())
 
 
 def flattened(weights: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:

@@ -6,7 +6,7 @@ import chainer
 import numpy as np
 
 from chainer_nlp import functions
-from chainer_nlp.kernels.backend import Array
+from chainer_nlp.kernels.runtime.dispatch import Array
 from chainer_nlp.links.derived import PackedWeights
 from chainer_nlp.links.embedding import Embedding
 from chainer_nlp.links.weights import normal

@@ -75,7 +75,8 @@ class KneserNey:
 
         levels = []
         for n, (found, count) in enumerate(zip(keys, counts, strict=True)):
-            contexts, context_count = found // size, len(keys[n - 1]) if n else 1
+            contexts = found // size
+            context_count = len(keys[n - 1]) if n else 1
             discount = _discounts(count)[np.minimum(count, 3)]
             totals = np.bincount(contexts, count, context_count)
             freed = np.bincount(contexts, discount, context_count)
@@ -87,7 +88,8 @@ class KneserNey:
     def word_log_probs(self, sentences: Sequences) -> np.ndarray:
         """The natural-log probability of each id, sentence after sentence."""
         words = sentences.ids.astype(np.int64)
-        probabilities, rows = self._unigrams()[words], words
+        probabilities = self._unigrams()[words]
+        rows = words
         for n, level in enumerate(self.levels[1:], 1):
             rows = self._interpolate(level, _contexts(rows, sentences, START if n == 1 else -1), words, probabilities)
         return np.log(probabilities)
@@ -122,7 +124,8 @@ class KneserNey:
 
     def _interpolate(self, level: _Level, contexts: np.ndarray, words: np.ndarray, lower: np.ndarray) -> np.ndarray:
         """Raise the probabilities in `lower` by one order, in place, and return the n-grams' rows."""
-        rows, known = np.full(len(words), -1), contexts >= 0
+        rows = np.full(len(words), -1)
+        known = contexts >= 0
         rows[known] = self._find(level, contexts[known] * self.size + words[known])
         lower[known] *= level.gamma[contexts[known]]
         lower[rows >= 0] += level.own[rows[rows >= 0]]

@@ -4,18 +4,20 @@ import dataclasses
 import functools
 import math
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 
 from chainer_nlp.errors import InputError
+from chainer_nlp.lm.architectures import ARCHITECTURES, USERS_OWN
 from chainer_nlp.lm.kneser_ney import KneserNey
-from chainer_nlp.store.model_file import PathLike, StoredModel, write_model
+from chainer_nlp.store.model_file import StoredModel
 from chainer_nlp.text.arguments import as_line
 from chainer_nlp.text.batches import runs_of_tokens
 from chainer_nlp.text.lines import check_lengths, each_line, nonblank_lines
 from chainer_nlp.text.sequences import Sequences
 from chainer_nlp.text.vocabulary import END, START, UNKNOWN, Vocabulary
+from chainer_nlp.training.architecture import choose, class_of
 from chainer_nlp.training.model import NeuralModel, Value, Weights
 from chainer_nlp.training.settings import Settings
 
@@ -36,23 +38,35 @@ def _sample(
     return int(running_sums.searchsorted(rng.random() * running_sums[-1], "right"))
 
 
+class Predictor(Protocol):
+    """What a `LanguageModel` asks of its network, or of its n-gram tables."""
+
+    def word_log_probs(self, sentences: Sequences) -> np.ndarray:
+        """The natural-log probability of each id, sentence after sentence."""
+
+    def predict(self, state: Any, ids: Sequence[int]) -> tuple[Any, np.ndarray]:
+        """Read `ids` on from `state` (None at a sentence's start): the new state, and the next word's logits."""
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """For the model file."""
+
+
 class LanguageModel(NeuralModel):
-    """Sentences are strings of space-separated words, or lists of words. Each ends with an implied `</s>`."""
+    """What `train_language_model` and `load` return.
 
-    def __init__(self, vocabulary: Vocabulary, model: Any, weights: Weights = None) -> None:
-        """`model` is `Settings`, from which a Chain is built, or a finished `network` such as a `KneserNey`."""
-        self.vocabulary, size, s = vocabulary, len(vocabulary), model
-        if not isinstance(s, Settings):
-            self.hold(s, None)
-            return
-        # Imported here, so that n-gram models need no Chainer.
-        from chainer_nlp.lm.lstm import LSTMLM
-        from chainer_nlp.lm.rnn import RNNLM
+    Sentences are strings of space-separated words, or lists of words. Each ends with an implied `</s>`.
+    """
 
-        if s.arch == "rnn":
-            self.build(functools.partial(RNNLM, size, s.hidden), s, weights)
+    def __init__(
+        self, vocabulary: Vocabulary, model: Settings | Predictor, weights: Weights = None, arch: type | None = None
+    ) -> None:
+        """From `Settings`, a network is built: of their architecture, or of the user's class `arch`."""
+        self.vocabulary = vocabulary
+        if isinstance(model, Settings):
+            network_class = class_of(model, ARCHITECTURES, arch, USERS_OWN)
+            self.build(functools.partial(network_class.from_settings, len(vocabulary), model), model, weights)
         else:
-            self.build(functools.partial(LSTMLM, size, s.embed[0], s.hidden, s.layers, s.tie), s, weights)
+            self.hold(model, None)
 
     def decoding(self, action: Callable[[Any], Value]) -> Value:
         return action(self.private_network) if self.settings is None else super().decoding(action)
@@ -79,7 +93,7 @@ class LanguageModel(NeuralModel):
         return encoded.cut(self._word_log_probs(encoded).tolist())
 
     def next_words(self, prefix: str | Sequence[str] = "", count: int = 10) -> list[tuple[str, float]]:
-        """The likeliest (word, natural-log probability) to follow the beginning of a sentence, best first."""
+        """The likeliest (word, natural-log probability) to follow a `prefix`: `count` of them, best first."""
         if count < 1:
             raise InputError(f"the count must be at least 1, not {count}")
         ids = self._encode([as_line(prefix, "prefix")]).ids[:-1].tolist()
@@ -114,9 +128,15 @@ class LanguageModel(NeuralModel):
         seed: int | None = None,
         top_k: int | None = None,
     ) -> list[str]:
-        """Sample sentences that go on from `prefix` for at most `limit` words. Temperature 0 is greedy.
+        """Sample sentences.
 
-        With `top_k`, each word is drawn from the k likeliest only.
+        Args:
+            count: how many.
+            prefix: the words that each begins with.
+            temperature: divides the logits; 0 always takes the likeliest word.
+            limit: the most words to add.
+            seed: repeats a run; without it, the sentences are new each time.
+            top_k: draw each word from the k likeliest only.
         """
         if not 0 <= temperature < math.inf:
             raise InputError(f"the temperature must be 0 or a positive number, not {temperature}")
@@ -127,10 +147,12 @@ class LanguageModel(NeuralModel):
         line = as_line(prefix, "prefix")
         ids = self._encode([line]).ids[:-1].tolist()
 
-        def continuations(network: Any) -> list[list[int]]:
-            beginning, sentences = network.predict(None, ids), []
+        def continuations(network: Predictor) -> list[list[int]]:
+            beginning = network.predict(None, ids)
+            sentences = []
             for _ in range(count):
-                (state, logits), words = beginning, list[int]()
+                state, logits = beginning
+                words = list[int]()
                 while len(words) < limit and (word := _sample(logits, banned, temperature, top_k, rng)) != END:
                     words.append(word)
                     state, logits = network.predict(state, [word])
@@ -145,19 +167,17 @@ class LanguageModel(NeuralModel):
         parts = self.decoding(lambda network: [network.word_log_probs(sentences.take(run)) for run in runs])
         return np.concatenate([np.empty(0), *parts])
 
-    def save(self, path: PathLike) -> None:
-        write_model(path, self.stored())
-
     def stored(self) -> StoredModel:
         settings = dataclasses.asdict(self.settings) if self.settings else {"arch": "ngram"}
         header = {"settings": settings, **self.vocabulary.header(), "history": self.history}
         return StoredModel("lm", header, self.private_network.arrays())
 
     @classmethod
-    def from_stored(cls, stored: StoredModel) -> Self:
-        vocabulary, settings = Vocabulary.from_header(stored.header), stored.header["settings"]
-        if settings["arch"] == "ngram":
+    def from_stored(cls, stored: StoredModel, arch: type | None = None) -> Self:
+        vocabulary = Vocabulary.from_header(stored.header)
+        settings = stored.header["settings"]
+        if not choose(ARCHITECTURES, arch or settings["arch"], USERS_OWN)[1].is_network:
             return cls(vocabulary, KneserNey.from_arrays(stored.arrays, len(vocabulary)))
-        model = cls(vocabulary, Settings(**settings), stored.arrays)
+        model = cls(vocabulary, Settings(**settings), stored.arrays, arch)
         model.history = stored.header["history"]
         return model

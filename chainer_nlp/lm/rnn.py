@@ -10,15 +10,23 @@ import chainer
 import numpy as np
 
 from chainer_nlp import functions
-from chainer_nlp.kernels.backend import Array, to_host
-from chainer_nlp.kernels.lookup import first_with_same_prefix
+from chainer_nlp.kernels.nn.lookup import first_with_same_prefix
+from chainer_nlp.kernels.runtime.dispatch import Array, to_host
 from chainer_nlp.links import Embedding, Linear
-from chainer_nlp.links.weights import flattened, set_weights, weights_of
+from chainer_nlp.links.weights import flattened, set_weights
+from chainer_nlp.lm.network import LanguageNetwork
 from chainer_nlp.text.sequences import IdLists, Sequences
+from chainer_nlp.training.settings import Settings
 
 
-class RNNLM(chainer.Chain):
-    """It scores exactly the ids given, and adds no start or end symbol."""
+class RNNLM(LanguageNetwork):
+    """It scores exactly the ids given, and reads no symbol before them.
+
+    Args:
+        vocab: the number of word ids.
+        hidden: the width of the state, and so of the word vectors.
+        seed: for the first weights.
+    """
 
     def __init__(self, vocab: int, hidden: int, seed: int = 1) -> None:
         super().__init__()
@@ -29,14 +37,18 @@ class RNNLM(chainer.Chain):
             self.w_hy = Linear(hidden, vocab, rng)
 
     @classmethod
+    def from_settings(cls, vocab: int, settings: Settings, seed: Any) -> Self:
+        return cls(vocab, settings.hidden, seed)
+
+    @classmethod
     def from_arrays(cls, weights: Mapping[str, Mapping[str, Any]]) -> Self:
         """From `{"w_xh": {"W": ...}, "w_hh": {"W": ..., "b": ...}, "w_hy": ...}`, in Chainer 1.4's layout."""
         model = cls(*np.shape(weights["w_xh"]["W"]))
         set_weights(model, flattened(weights))
         return model
 
-    def forward(self, sentences: IdLists) -> chainer.Variable:
-        """The negative natural-log probability of all the sentences."""
+    def forward(self, sentences: IdLists, dropout: functions.DropoutState | None = None) -> chainer.Variable:
+        """The negative natural-log probability of all the sentences. The article has no dropout."""
         return self._losses(Sequences.of(sentences))[0]
 
     def word_log_probs(self, sentences: IdLists) -> np.ndarray:
@@ -50,12 +62,9 @@ class RNNLM(chainer.Chain):
             states = self._read(Sequences.of([ids]), state or ())
             return (states.c, states.h), to_host(self.w_hy(states.h).array)[0]
 
-    def arrays(self) -> dict[str, np.ndarray]:
-        return weights_of(self)
-
     def _read(self, sentences: Sequences, initial: Sequence[Any] = ()) -> functions.States:
         x, steps = self.w_xh(sentences)
-        return self.w_hh.recur(x, steps, initial)
+        return self.w_hh.recur("rnn", x, steps, initial)
 
     def _losses(self, sentences: Sequences) -> tuple[chainer.Variable, Array]:
         if not sentences.lengths.all():

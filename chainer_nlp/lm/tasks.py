@@ -4,8 +4,8 @@ import dataclasses
 import logging
 import math
 from collections.abc import Sequence
-from typing import Any
 
+import chainer
 import numpy as np
 
 from chainer_nlp.errors import InputError
@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 MAX_TRAINING_WORDS = 1000  # in a separate sentence
 
 
-class LanguageModelTask(Task):
+class LanguageModelTask(Task[LanguageModel]):
     def __init__(self, model: LanguageModel, lines: Sequence[str], dev: Sequence[str] | None) -> None:
         super().__init__(model)
         self.sentences = model.vocabulary.encode(lines).followed_by(END)
@@ -62,9 +62,9 @@ class SeparateSentences(LanguageModelTask):
     def batches(self, rng: np.random.Generator) -> list[np.ndarray]:
         return shuffled_batches(self.sentences.lengths, self.settings.batch_size, rng)
 
-    def loss(self, batch: np.ndarray, dropout: Any) -> Any:
+    def loss(self, batch: np.ndarray, dropout: DropoutState) -> chainer.Variable:
         sentences = self.with_rare_hidden(self.sentences.take(batch), dropout)
-        return self.model.private_network(sentences, *([dropout] if self.settings.arch == "lstm" else []))
+        return self.model.private_network(sentences, dropout)
 
     def words(self, batch: np.ndarray) -> int:
         return int(self.sentences.lengths[batch].sum())
@@ -78,20 +78,22 @@ class RunningText(LanguageModelTask):
     """
 
     def batches(self, rng: np.random.Generator) -> list[np.ndarray]:
-        length, window = len(self.sentences.ids), self.settings.bptt
+        length = len(self.sentences.ids)
+        window = self.settings.bptt
         streams = max(1, min(self.settings.batch_size, length // window))
         firsts = np.arange(streams) * length // streams + rng.integers(length)
         return [firsts + step * window for step in range(math.ceil(length / streams / window))]
 
-    def loss(self, batch: np.ndarray, dropout: Any) -> Any:
-        network, window, streams = self.model.private_network, self.settings.bptt, np.arange(len(batch) + 1)
+    def loss(self, batch: np.ndarray, dropout: DropoutState) -> chainer.Variable:
+        network = self.model.private_network
+        window = self.settings.bptt
+        streams = np.arange(len(batch) + 1)
         read = self.sentences.ids.take(batch[:, None] + np.arange(-1, window), mode="wrap")  # with the word before
         read = self.with_rare_hidden(Sequences(read.ravel(), streams * (window + 1)), dropout).ids.reshape(read.shape)
-        goes_on = network.xp.asarray(read[:, :1] != END)
-        carried = [part * goes_on for part in self.carried]
+        carried = network.restarted(self.carried, goes_on=read[:, 0] != END)
         inputs = Sequences(read[:, :-1].ravel(), streams * window)
         loss, _, state = network.losses(inputs, read[:, 1:].ravel(), carried, dropout)
-        self.carried = [part.array for part in state]
+        self.carried = list(map(chainer.as_array, state))
         return loss
 
     def words(self, batch: np.ndarray) -> int:

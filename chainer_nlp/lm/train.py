@@ -1,54 +1,29 @@
 """Training a language model."""
 
+import functools
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 from chainer_nlp.errors import InputError
+from chainer_nlp.lm.architectures import ARCHITECTURES, USERS_OWN
 from chainer_nlp.lm.kneser_ney import KneserNey
 from chainer_nlp.lm.language_model import LanguageModel
-from chainer_nlp.lm.tasks import RunningText, SeparateSentences
 from chainer_nlp.store.model_file import PathLike
 from chainer_nlp.text import held_out
 from chainer_nlp.text.lines import Lines, nonblank_lines
 from chainer_nlp.text.spelling import each_as_meant
 from chainer_nlp.text.tokenizers import is_unspaced
 from chainer_nlp.text.vocabulary import END, Vocabulary
+from chainer_nlp.training.architecture import choose
 from chainer_nlp.training.destination import Destination
 from chainer_nlp.training.ranks import ranks
 from chainer_nlp.training.run import Run
+from chainer_nlp.training.task import EpochCallback
 
 log = logging.getLogger(__name__)
 
-ARCHITECTURES: dict[str, dict[str, Any]] = {
-    "lstm": {
-        "vocab": 20_000,
-        "embed": 256,
-        "hidden": 512,
-        "layers": 1,
-        "tie": True,
-        "dropout": 0.3,
-        "bptt": 0,
-        "epochs": None,
-        "patience": None,
-        "optimizer": "adam",
-        "rates": {"sgd": 0.5, "adagrad": 0.05, "adam": 0.004},
-        "schedule": "linear",
-        "warmup": 0.03,
-        "weight_decay": 0.1,
-    },
-    "rnn": {
-        "vocab": 10_000,
-        "embed": 100,
-        "hidden": 100,
-        "epochs": 10,
-        "optimizer": "adam",
-        "rates": {"sgd": 0.1, "adagrad": 0.05, "adam": 0.003},
-        "schedule": "linear",
-    },
-}
 _HELD_OUT = held_out.Amount(share=0.05, fewest=3, most=1000, enough=50)
-_WORDS_TO_SEE = 5_000_000  # sets the number of epochs
 
 
 def train_language_model(
@@ -56,38 +31,36 @@ def train_language_model(
     path: PathLike | None = None,
     *,
     dev: Iterable[Any] | None = None,
-    resume: bool = False,
-    force: bool = False,
-    device: str = "cpu",
-    on_epoch: Callable[[LanguageModel, dict[str, float]], None] | None = None,
-    **settings: Any,
+    on_epoch: EpochCallback | None = None,
+    **options: Any,
 ) -> LanguageModel:
-    """Train on a list of sentences, and save to `path` if there is one. Blank sentences are skipped.
+    """Train a language model.
 
-    `settings` are fields of `training.settings.Settings`, named like the command's options;
-    `arch="ngram"` takes only `order` and `vocab`. `on_epoch(model, figures)` is called as each epoch ends.
+    Args:
+        sentences: strings of space-separated words, or lists of words. Blank ones are skipped.
+        path: where to save the model, and its checkpoints, if anywhere.
+        dev: sentences to score after each epoch. Without any, the LSTM holds some out.
+        on_epoch: called as `on_epoch(model, figures)` when each epoch ends.
+        options: the command's, as keywords: `arch`, which may be a subclass of `LanguageNetwork`; that architecture's
+            settings, such as `hidden=256`; and `resume`, `force`, `device` and `plot`.
     """
-    if settings.get("arch") == "ngram":
-        ranks.require_alone("counting n-grams")
-        if resume or device != "cpu" or on_epoch is not None:
-            only_neural = "--resume, --device and on_epoch are for lstm and rnn"
-            raise InputError(f"n-grams are counted in one go on the CPU; {only_neural}")
-        return _count_ngrams(sentences, Destination(path, force=force), dev, **settings)
+    if "arch" in options and not choose(ARCHITECTURES, options["arch"], USERS_OWN)[1].is_network:
+        return _count_ngrams(sentences, path, dev, on_epoch, options)
+    from chainer_nlp.lm.tasks import RunningText, SeparateSentences
     from chainer_nlp.training.loop import fit
 
-    run = Run("lm", ARCHITECTURES, settings, path, resume, force, device)
-    if run.settings.arch == "rnn" and "embed" in settings and run.settings.embed[0] != run.settings.hidden:
-        raise InputError("the rnn's word table is as wide as its hidden layer; set hidden, not embed")
+    run = Run("lm", ARCHITECTURES, options, path, USERS_OWN)
     lines = _training_lines(sentences)
     dev_lines = None if dev is None else nonblank_lines(dev, "dev")
     run.use_data(lines, dev_lines or ())
     if dev_lines is None:
         lines, dev_lines = _hold_out(lines, run)
     words = sum(len(line.split()) for line in each_as_meant(lines))
-    chosen = run.settings_for(words, _WORDS_TO_SEE, patience_share=0)  # unlike BLEU, perplexity seldom recovers
-    model = run.resumed_model(LanguageModel) or LanguageModel(Vocabulary.build(lines, chosen.vocab[0]), chosen)
+    settings = run.settings_for(words, patience_share=0)  # unlike BLEU, perplexity seldom recovers
+    model = run.resumed_model(functools.partial(LanguageModel.from_stored, arch=run.own_class))
+    model = model or LanguageModel(Vocabulary.build(lines, settings.vocab[0]), settings, arch=run.own_class)
     log.info("Training on %d sentences, with a vocabulary of %d.", len(lines), len(model.vocabulary))
-    task = (RunningText if chosen.bptt else SeparateSentences)(model, lines, dev_lines)
+    task = (RunningText if settings.bptt else SeparateSentences)(model, lines, dev_lines)
     del lines
     if dev_lines is not None and run.resumed is None:
         task.teach_unknown_words()
@@ -105,7 +78,8 @@ def _training_lines(sentences: Iterable[Any]) -> Lines:
 
 
 def _hold_out(lines: Lines, run: Run) -> tuple[Lines, Lines | None]:
-    settings, split = run.settings, None
+    settings = run.settings
+    split = None
     if settings.patience != 0 and not run.is_of_format_1:  # such a run began on all the lines
         if settings.bptt:
             split = held_out.the_end(lines, _HELD_OUT)
@@ -124,17 +98,24 @@ def _hold_out(lines: Lines, run: Run) -> tuple[Lines, Lines | None]:
 
 def _count_ngrams(
     sentences: Iterable[Any],
-    destination: Destination,
+    path: PathLike | None,
     dev: Iterable[Any] | None,
-    arch: str,
-    order: int = 5,
-    vocab: int | None = None,
-    **others: Any,
+    on_epoch: EpochCallback | None,
+    options: dict[str, Any],
 ) -> LanguageModel:
-    if others:
-        raise InputError(f"the {arch} model has no setting {min(others)!r}; it takes order and vocab")
+    ranks.require_alone("counting n-grams")
+    if options.pop("resume", False) or options.pop("device", "cpu") != "cpu" or options.pop("plot", None) or on_epoch:
+        raise InputError(
+            "n-grams are counted in one go on the CPU; --resume, --device, --plot and on_epoch are for networks"
+        )
+    name, force = options.pop("arch"), options.pop("force", False)
+    defaults = ARCHITECTURES[name].defaults
+    if others := options.keys() - defaults.keys():
+        raise InputError(f"the {name} model has no setting {min(others)!r}; it takes {' and '.join(defaults)}")
+    order, vocab = (options.get(key, defaults[key]) for key in ("order", "vocab"))
     if vocab is not None and not (isinstance(vocab, int) and vocab >= 4):
         raise InputError(f"vocab must be one whole number of at least 4, not {vocab}")
+    destination = Destination(path, force=force)
     lines = _training_lines(sentences)
     dev_lines = None if dev is None else nonblank_lines(dev, "dev")
     vocabulary = Vocabulary.build(lines, vocab)

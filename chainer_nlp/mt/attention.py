@@ -8,19 +8,20 @@ A decoder layer starts from the last state of the encoder layer at its height. S
 recurrence, each part runs over whole sentences at once; the upper LSTM remembers what the lower one attended to.
 """
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import chainer
 import numpy as np
 
 from chainer_nlp import functions
 from chainer_nlp.functions import DropoutState
-from chainer_nlp.kernels.backend import Array
+from chainer_nlp.kernels.runtime.dispatch import Array
 from chainer_nlp.links import LSTM, BiLSTM, Linear, WordLayer
+from chainer_nlp.links.stepwise import State
+from chainer_nlp.mt.network import TranslationNetwork
 from chainer_nlp.text.sequences import IdLists, Sequences, paired
 from chainer_nlp.text.vocabulary import END, START
-
-State = list[chainer.Variable]  # c and h of each layer in turn, with a row for each sentence or hypothesis
+from chainer_nlp.training.settings import Settings
 
 
 class Memory(NamedTuple):
@@ -38,7 +39,20 @@ class DecoderLayer(chainer.Chain):
             self.mix = Linear(2 * hidden, outputs, rng)
 
 
-class AttentionModel(chainer.Chain):
+class AttentionModel(TranslationNetwork):
+    """The default translator. Its state is c and h of each decoder layer in turn.
+
+    Args:
+        vocab: the numbers of source and of target ids.
+        embed: the widths of the source's and of the target's word vectors.
+        hidden: the width of each layer; the encoder's two directions share it.
+        layers: how many the encoder has, and the decoder.
+        tie: whether the output layer shares the target's word table.
+        seed: for the first weights.
+    """
+
+    attends = True
+
     def __init__(
         self,
         vocab: tuple[int, int],
@@ -49,7 +63,8 @@ class AttentionModel(chainer.Chain):
         seed: int = 1,
     ) -> None:
         super().__init__()
-        rng, between = np.random.default_rng(seed), [hidden] * (layers - 1)
+        rng = np.random.default_rng(seed)
+        between = [hidden] * (layers - 1)
         with self.init_scope():
             self.source = WordLayer(vocab[0], embed[0], rng)
             self.target = WordLayer(vocab[1], embed[1], rng, output="tied" if tie else "own")
@@ -59,31 +74,32 @@ class AttentionModel(chainer.Chain):
                 *[DecoderLayer(inputs, hidden, outputs, rng) for inputs, outputs in widths]
             )
 
-    def forward(
-        self, sources: IdLists, targets: IdLists, dropout: DropoutState | None = None, smoothing: float = 0
-    ) -> chainer.Variable:
-        """The negative natural-log probability of all the targets, to which it appends the end symbol."""
-        return self.losses(sources, targets, dropout, smoothing)[0]
+    @classmethod
+    def from_settings(cls, vocab: tuple[int, int], settings: Settings, seed: Any) -> Self:
+        return cls(vocab, settings.embed, settings.hidden, settings.layers, settings.tie, seed)
 
     def losses(
         self, sources: IdLists, targets: IdLists, dropout: DropoutState | None = None, smoothing: float = 0
     ) -> tuple[chainer.Variable, Array]:
         """The summed loss, and each target word's."""
-        (sources, targets), dropout = paired(sources, targets), dropout or DropoutState()
+        sources, targets = paired(sources, targets)
+        dropout = dropout or DropoutState()
         inputs = targets.preceded_by(START)
         x, _, _ = self._decode(*self.encode(sources, dropout), inputs, inputs.lengths, dropout)
         return self.target.losses(x, targets.followed_by(END).ids, smoothing)
 
     def encode(self, sources: Sequences, dropout: DropoutState | None = None) -> tuple[Memory, State]:
         dropout = dropout or DropoutState()
-        (x, steps), state = self.source(sources, dropout), []
+        x, steps = self.source(sources, dropout)
+        state = []
         for layer in self.encoder:
             every_h, *last = layer(x, steps)
-            x, steps = dropout.on_tokens(every_h, sources), sources.numbered()
+            x = dropout.on_tokens(every_h, sources)
+            steps = sources.numbered()
             state += last
         return Memory(x, [layer.key(x) for layer in self.decoder], sources.lengths), state
 
-    def step(self, memory: Memory, state: State, words: np.ndarray, counts: np.ndarray) -> tuple[Array, State, Array]:
+    def extend(self, memory: Memory, state: State, words: np.ndarray, counts: np.ndarray) -> tuple[Array, State, Array]:
         """Read one word for each hypothesis, of which each source has `counts`: logits, state, attention weights."""
         x, state, weights = self._decode(memory, state, Sequences.singles(words), counts, DropoutState())
         return self.target.logits(x), state, weights
@@ -96,11 +112,13 @@ class AttentionModel(chainer.Chain):
     def _decode(
         self, memory: Memory, state: State, inputs: Sequences, counts: np.ndarray, dropout: DropoutState
     ) -> Any:
-        (x, steps), new_state = self.target(inputs, dropout), []
+        x, steps = self.target(inputs, dropout)
+        new_state = []
         for height, (layer, keys) in enumerate(zip(self.decoder, memory.keys, strict=True)):
             every_h, *last = layer.lstm(x, steps, state[2 * height : 2 * height + 2])
             attended, weights = functions.attention(every_h, keys, memory.values, counts, memory.lengths)
             mixed = dropout.on_tokens(layer.mix(attended, tanh=True), inputs)
-            x, steps = mixed + x if height and mixed.shape == x.shape else mixed, inputs.numbered()
+            x = mixed + x if height and mixed.shape == x.shape else mixed
+            steps = inputs.numbered()
             new_state += last
         return x, new_state, weights

@@ -1,16 +1,17 @@
-"""Beam search for a batch of sources, over any network that has `encode` and `step`.
+"""Beam search for a batch of sources, over any `TranslationNetwork`.
 
 Each source keeps its best `width` extensions at every step. One that ends leaves the beam, which narrows by one.
 So a width of 1 is greedy search, and one wider than the number of possible outputs enumerates them all.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from chainer_nlp.kernels import lookup
-from chainer_nlp.kernels.backend import to_host
-from chainer_nlp.kernels.extensions import Beams, best_extensions
+from chainer_nlp.kernels.runtime.dispatch import to_host
+from chainer_nlp.kernels.search.extensions import Beams, best_extensions
+from chainer_nlp.links.stepwise import select
+from chainer_nlp.mt.network import TranslationNetwork
 from chainer_nlp.text.sequences import Sequences, starts_from
 from chainer_nlp.text.vocabulary import END, START
 
@@ -38,7 +39,12 @@ class _Ending(NamedTuple):
 
 
 def beam_search(
-    network: Any, sources: Sequences, limits: np.ndarray, width: int, length_penalty: float, keep: int = 1
+    network: TranslationNetwork,
+    sources: Sequences,
+    limits: np.ndarray,
+    width: int,
+    length_penalty: float,
+    keep: int = 1,
 ) -> list[list[Hypothesis]]:
     """Each source's `keep` best hypotheses, best first. One that reaches `limits[s]` words is made to end."""
     memory, state = network.encode(sources)
@@ -53,7 +59,7 @@ def beam_search(
     while len(owners):
         length = len(steps)
         counts = np.bincount(owners, minlength=count)
-        logits, state, weights = network.step(memory, state, last_words, counts)
+        logits, state, weights = network.extend(memory, state, last_words, counts)
         beams = Beams(log_probs, starts_from(counts), room, must_end=limits <= length)
         parents, words, totals = best_extensions(logits, beams, START, END)
 
@@ -63,18 +69,22 @@ def beam_search(
             endings[source].append(_Ending(total / (length + 1) ** length_penalty, total, length, row))
         room -= np.bincount(owners[ended], minlength=count)
 
-        parents, last_words, log_probs = parents[~ends], words[~ends], totals[~ends]
+        parents = parents[~ends]
+        last_words = words[~ends]
+        log_probs = totals[~ends]
         has_attention = weights is not None and weights.size
         attended = to_host(weights.argmax(axis=1))[parents] if has_attention else np.zeros_like(parents)
         steps.append(_Step(parents.tolist(), last_words.tolist(), attended.tolist()))
         owners = owners[parents]
-        state = [lookup.take(part.array, parents) for part in state]
+        state = select(state, parents)
     ranked = (sorted(found, key=lambda ending: -ending.score)[:keep] for found in endings)
     return [[_traced_back(ending, steps) for ending in found] for found in ranked]
 
 
 def _traced_back(ending: _Ending, steps: list[_Step]) -> Hypothesis:
-    row, words, attended = ending.row, [], []
+    row = ending.row
+    words = []
+    attended = []
     for step in reversed(steps[: ending.length]):
         words.append(step.words[row])
         attended.append(step.attended[row])

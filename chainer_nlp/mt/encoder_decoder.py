@@ -13,17 +13,29 @@ import numpy as np
 
 from chainer_nlp import functions
 from chainer_nlp.errors import InputError
-from chainer_nlp.kernels import greedy
-from chainer_nlp.kernels.backend import Array
+from chainer_nlp.kernels.runtime.dispatch import Array
+from chainer_nlp.kernels.search import greedy
 from chainer_nlp.links import Embedding, Linear
 from chainer_nlp.links.derived import Derived
+from chainer_nlp.links.stepwise import State
 from chainer_nlp.links.weights import flattened, set_weights
+from chainer_nlp.mt.network import TranslationNetwork
 from chainer_nlp.text.sequences import IdLists, Sequences, check_ids, paired, starts_from
 from chainer_nlp.text.vocabulary import END, START
+from chainer_nlp.training.settings import Settings
 
 
-class EncoderDecoder(chainer.Chain):
-    """It reverses each source, and appends each target's end symbol, itself."""
+class EncoderDecoder(TranslationNetwork):
+    """It reverses each source, and appends each target's end symbol, itself. The article has no dropout.
+
+    Args:
+        source_vocab: the number of source ids; `target_vocab` likewise.
+        source_embed: the width of i; `target_embed` is that of j.
+        hidden: the width of p and q.
+        seed: for the first weights.
+    """
+
+    is_greedy = True
 
     def __init__(
         self,
@@ -56,37 +68,39 @@ class EncoderDecoder(chainer.Chain):
         set_weights(model, flattened(weights))
         return model
 
-    def forward(self, sources: IdLists, targets: IdLists) -> chainer.Variable:
-        """The negative natural-log probability of all the targets, given their sources."""
-        return self.losses(sources, targets)[0]
+    @classmethod
+    def from_settings(cls, vocab: tuple[int, int], settings: Settings, seed: Any) -> Self:
+        return cls(*vocab, *settings.embed, settings.hidden, seed)
 
-    def losses(self, sources: IdLists, targets: IdLists) -> tuple[chainer.Variable, Array]:
+    def losses(
+        self, sources: IdLists, targets: IdLists, dropout: functions.DropoutState | None = None, smoothing: float = 0
+    ) -> tuple[chainer.Variable, Array]:
         """The summed loss, and each target word's."""
         sources, targets = paired(sources, targets)
         y, steps = self.w_yq(targets)
-        q = self.w_qq.recur(y, steps, self._bridged(sources)).every_h
-        return functions.softmax_loss(self.w_qj(q, tanh=True), self.w_jy.W, self.w_jy.b, targets.followed_by(END).ids)
+        q = self.w_qq.recur("lstm", y, steps, self._bridged(sources)).every_h
+        return functions.softmax_loss(
+            self.w_qj(q, tanh=True), self.w_jy.W, self.w_jy.b, targets.followed_by(END).ids, smoothing=smoothing
+        )
 
     def encode(self, sources: Sequences) -> tuple[None, list[chainer.Variable]]:
         """For beam search. There is no memory of the source beside the state."""
         return None, self._bridged(sources)
 
-    def step(
-        self, _memory: None, state: list[Any], words: np.ndarray, _counts: np.ndarray
-    ) -> tuple[Array, list[Any], None]:
+    def extend(self, memory: None, state: State, words: np.ndarray, counts: np.ndarray) -> tuple[Array, State, None]:
         """For beam search: read one word for each hypothesis. The first is <s>, which this model skips."""
         if words[0] != START:
             y, steps = self.w_yq(Sequences.singles(words))
-            state = list(self.w_qq.recur(y, steps, state)[1:])
+            state = list(self.w_qq.recur("lstm", y, steps, state)[1:])
         return self.w_jy(self.w_qj(state[1], tanh=True)).array, state, None
 
     def _bridged(self, sources: Sequences) -> list[chainer.Variable]:
         """The decoder's first c and q."""
         x, steps = self.w_xi(sources.reversed())
-        _, *encoded = self.w_pp.recur(self.w_ip(x, tanh_first=True), steps)
+        _, *encoded = self.w_pp.recur("lstm", self.w_ip(x, tanh_first=True), steps)
         no_input = self.xp.zeros((1, len(self.w_pq.b)), x.dtype)
         one_step = Sequences.singles(np.zeros(len(sources), np.int64))
-        return list(self.w_pq.recur(no_input, one_step, encoded)[1:])
+        return list(self.w_pq.recur("lstm", no_input, one_step, encoded)[1:])
 
     def greedy(self, sources: IdLists, limit: int = 100) -> list[list[int]]:
         """Each source's translation, without the end symbol and at most `limit` words long."""
@@ -107,7 +121,8 @@ class Decoder:
     def __init__(self, model: EncoderDecoder, vectors: chainer.Variable) -> None:
         links = model.w_pp, model.w_pq, model.w_qq, model.w_qj, model.w_jy
         sources = model.w_ip(vectors.array, tanh_first=True).array
-        matrices, biases = [link.W.array for link in links], [link.b.array for link in links]
+        matrices = [link.W.array for link in links]
+        biases = [link.b.array for link in links]
         self.weights = greedy.prepare(sources, model.w_yq.W.array, *matrices, *biases)
 
     def greedy(self, sources: Sequences, limits: np.ndarray) -> Sequences:

@@ -1,5 +1,6 @@
 """Training a translator."""
 
+import functools
 import logging
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 
 from chainer_nlp.errors import InputError
 from chainer_nlp.functions import DropoutState
+from chainer_nlp.mt.architectures import ARCHITECTURES, USERS_OWN
 from chainer_nlp.mt.measures import bleu, bleu_tokenizer
 from chainer_nlp.mt.translator import Translator
 from chainer_nlp.store.model_file import PathLike
@@ -25,38 +27,8 @@ from chainer_nlp.training.task import EpochCallback, Figures, Task
 
 log = logging.getLogger(__name__)
 
-ARCHITECTURES: dict[str, dict[str, Any]] = {
-    "attention": {
-        "tokenizer": ("auto", "auto"),
-        "vocab": (16_000, 16_000),
-        "embed": (256, 256),
-        "hidden": 256,
-        "layers": 2,
-        "tie": True,
-        "dropout": 0.2,
-        "label_smoothing": 0.1,
-        "epochs": None,
-        "patience": None,
-        "optimizer": "adam",
-        "rates": {"sgd": 0.5, "adagrad": 0.05, "adam": 0.003},
-        "schedule": "linear",
-        "warmup": 0.05,
-        "weight_decay": 0.05,
-        "batch_size": 128,
-    },
-    "encdec": {
-        "tokenizer": ("auto", "auto"),
-        "vocab": (2000, 2000),
-        "embed": (100, 100),
-        "hidden": 100,
-        "epochs": 30,
-        "optimizer": "sgd",
-        "rates": {"sgd": 0.7, "adagrad": 0.1, "adam": 0.002},
-    },
-}
 MAX_TRAINING_TOKENS = 250  # on either side of a pair
 _HELD_OUT = held_out.Amount(share=0.05, fewest=20, most=500)
-_PAIRS_TO_SEE = 800_000  # sets the number of epochs
 
 
 def train_translator(
@@ -65,18 +37,21 @@ def train_translator(
     path: PathLike | None = None,
     *,
     dev: tuple[Iterable[Any], Iterable[Any]] | None = None,
-    resume: bool = False,
-    force: bool = False,
-    device: str = "cpu",
     on_epoch: EpochCallback | None = None,
-    **settings: Any,
+    **options: Any,
 ) -> Translator:
-    """Train on two parallel lists of sentences, and save to `path` if there is one.
+    """Train a translator.
 
-    `settings` are fields of `training.settings.Settings`, named like the command's options.
-    `on_epoch(translator, figures)` is called as each epoch ends.
+    Args:
+        sources: sentences, as strings or as lists of words. The text may be raw.
+        targets: their translations, in the same order.
+        path: where to save the model, and its checkpoints, if anywhere.
+        dev: (sources, targets) to score after each epoch. Without any, some pairs are held out.
+        on_epoch: called as `on_epoch(translator, figures)` when each epoch ends.
+        options: the command's, as keywords: `arch`, which may be a subclass of `TranslationNetwork`; that
+            architecture's settings, such as `hidden=256`; and `resume`, `force`, `device` and `plot`.
     """
-    run = Run("mt", ARCHITECTURES, settings, path, resume, force, device)
+    run = Run("mt", ARCHITECTURES, options, path, USERS_OWN)
     dev_pairs = None if dev is None else _complete_pairs(*two_lists(dev, "dev", "(sources, targets)"))
     task = TranslationTask(_complete_pairs(sources, targets), dev_pairs, run)
     task.model.warns_of_limit = False  # of no use about a half-trained model
@@ -122,17 +97,17 @@ def _vocabulary_for(side: str, lines: Sequence[str], size: int, tokenizer: str, 
     return vocabulary
 
 
-class TranslationTask(Task):
+class TranslationTask(Task[Translator]):
     def __init__(self, pairs: Pairs, dev: Pairs | None, run: Run) -> None:
         run.use_data(*pairs, *(dev or ()))
         if dev is None:
             pairs, dev = _hold_out(pairs, run)
-        settings = run.settings_for(len(pairs[0]), _PAIRS_TO_SEE)
-        if (model := run.resumed_model(Translator)) is None:
+        settings = run.settings_for(len(pairs[0]))
+        if (model := run.resumed_model(functools.partial(Translator.from_stored, arch=run.own_class))) is None:
             # With attention, the rarest words are better spent on teaching the model to use <unk>.
             sides = zip(("Source", "Target"), pairs, settings.vocab, settings.tokenizer, strict=True)
-            source, target = (_vocabulary_for(*side, drop_rare=settings.arch == "attention") for side in sides)
-            model = Translator(source, target, settings)
+            source, target = (_vocabulary_for(*side, drop_rare=run.architecture.resolve().attends) for side in sides)
+            model = Translator(source, target, settings, arch=run.own_class)
         super().__init__(model)
         _, self.sources, self.targets = self._within_limit(pairs, "pairs")
         self.dev = dev and self._within_limit(dev, "dev pairs")
@@ -140,7 +115,8 @@ class TranslationTask(Task):
         log.info("Training on %d pairs.", len(self.sources))
 
     def _within_limit(self, pairs: Pairs, name: str) -> Any:
-        sources, targets = self.model.source.encode(pairs[0]), self.model.target.encode(pairs[1])
+        sources = self.model.source.encode(pairs[0])
+        targets = self.model.target.encode(pairs[1])
         kept = np.flatnonzero(np.maximum(sources.lengths, targets.lengths) <= MAX_TRAINING_TOKENS)
         if len(kept) == len(sources):
             return pairs, sources, targets
@@ -154,12 +130,15 @@ class TranslationTask(Task):
         return shuffled_batches(self.sources.lengths, self.model.settings.batch_size, rng)
 
     def loss(self, batch: np.ndarray, dropout: DropoutState) -> chainer.Variable:
-        settings = self.model.settings
-        extras = (dropout, settings.label_smoothing) if settings.arch == "attention" else ()
-        return self.model.private_network(self.sources.take(batch), self.targets.take(batch), *extras)
+        sources = self.sources.take(batch)
+        targets = self.targets.take(batch)
+        return self.model.private_network(sources, targets, dropout, self.model.settings.label_smoothing)
 
     def words(self, batch: np.ndarray) -> int:
         return int(self.targets.lengths[batch].sum()) + len(batch)
+
+    def tokens_read(self, batch: np.ndarray) -> int:
+        return self.words(batch) + int(self.sources.lengths[batch].sum())
 
     def dev_figures(self) -> Figures:
         if self.dev is None:

@@ -11,13 +11,13 @@ from typing import Any, Self
 import numpy as np
 
 from chainer_nlp.errors import InputError
-from chainer_nlp.kernels.backend import to_host
+from chainer_nlp.kernels.runtime.dispatch import to_host
 from chainer_nlp.links.weights import weights_of
-from chainer_nlp.mt.attention import AttentionModel
+from chainer_nlp.mt.architectures import ARCHITECTURES, USERS_OWN
 from chainer_nlp.mt.beam_search import Hypothesis, beam_search
-from chainer_nlp.mt.encoder_decoder import EncoderDecoder
 from chainer_nlp.mt.measures import bleu, bleu_tokenizer, chrf
-from chainer_nlp.store.model_file import PathLike, StoredModel, require, write_model
+from chainer_nlp.mt.network import TranslationNetwork
+from chainer_nlp.store.model_file import PathLike, StoredModel, require
 from chainer_nlp.text.arguments import as_line
 from chainer_nlp.text.batches import runs_of_tokens, sorted_batches
 from chainer_nlp.text.lines import Lines, check_lengths, each_line
@@ -25,6 +25,7 @@ from chainer_nlp.text.pairs import Pairs
 from chainer_nlp.text.sequences import Sequences
 from chainer_nlp.text.tokenizers import tokenizer_for
 from chainer_nlp.text.vocabulary import END, UNKNOWN, Vocabulary
+from chainer_nlp.training.architecture import class_of
 from chainer_nlp.training.model import NeuralModel, Weights
 from chainer_nlp.training.settings import Settings
 
@@ -53,15 +54,29 @@ def _check_search(n: int, width: int, length_penalty: float, batch_size: int | N
 
 
 class Translator(NeuralModel):
-    """Sentences are strings in the form of the training text, or lists of words."""
+    """What `train_translator` and `load` return.
 
-    def __init__(self, source: Vocabulary, target: Vocabulary, settings: Settings, weights: Weights = None) -> None:
-        self.source, self.target, self.length_ratio = source, target, 1.0
-        vocab, s = (len(source), len(target)), settings
-        if s.arch == "encdec":
-            self.build(functools.partial(EncoderDecoder, *vocab, *s.embed, s.hidden), s, weights)
-        else:
-            self.build(functools.partial(AttentionModel, vocab, s.embed, s.hidden, s.layers, s.tie), s, weights)
+    Sentences are strings in the form of the training text, or lists of words.
+    """
+
+    private_network: TranslationNetwork
+
+    def __init__(
+        self,
+        source: Vocabulary,
+        target: Vocabulary,
+        settings: Settings,
+        weights: Weights = None,
+        arch: type | None = None,
+    ) -> None:
+        """The network is of the settings' architecture, or of the user's class `arch`."""
+        self.source = source
+        self.target = target
+        self.length_ratio = 1.0
+        network_class = class_of(settings, ARCHITECTURES, arch, USERS_OWN)
+        self.build(
+            functools.partial(network_class.from_settings, (len(source), len(target)), settings), settings, weights
+        )
         self.warns_of_limit = True  # until it has done so once
 
     def translate(
@@ -72,15 +87,19 @@ class Translator(NeuralModel):
         replace_unknown: bool = True,
         batch_size: int | None = None,
     ) -> list[str]:
-        """One translation for each sentence; a blank sentence gives a blank one. `batch_size` changes no result.
+        """One translation for each sentence; a blank sentence gives a blank one.
 
-        `beam` is 5 unless given, or 1 (greedy) for the article's model. To `replace_unknown` is to copy, in place of
-        each `<unk>`, the source word with the most attention.
+        Args:
+            sentences: a list of them.
+            beam: the width of the search. It is 5 unless given, or 1 (greedy) for the article's model.
+            length_penalty: a translation's score is its log probability over `(tokens + 1) ** length_penalty`.
+            replace_unknown: copy, in place of each `<unk>`, the source word with the most attention.
+            batch_size: sentences to search at once. It changes speed and memory, never a result.
         """
         lines = _lines_of(sentences)
-        if length_penalty != 1 and (beam == 1 or (beam is None and self.settings.arch == "encdec")):
+        if length_penalty != 1 and (beam == 1 or (beam is None and self.private_network.is_greedy)):
             log.warning("The length penalty has no effect on greedy search; choose a beam of 2 or more.")
-        if self.settings.arch == "encdec" and beam in (None, 1):
+        if self.private_network.is_greedy and beam in (None, 1):
             _check_search(1, 1, length_penalty, batch_size)
             sources, limits = self._sources_and_limits(lines)
             outputs = self.decoding(lambda network: network.greedy_search(sources, limits))
@@ -99,7 +118,7 @@ class Translator(NeuralModel):
     ) -> list[list[tuple[str, float]]]:
         """For each sentence, its n best (translation, score), best first. `beam` is at least 5 and n unless given.
 
-        A score is the natural-log probability over `(tokens + 1) ** length_penalty`.
+        The other arguments are those of `translate`.
         """
         lines = _lines_of(sentences)
         return [
@@ -110,11 +129,12 @@ class Translator(NeuralModel):
     def score(self, sources: Iterable[Any], targets: Iterable[Any]) -> list[float]:
         """The natural-log probability of each target, with its end symbol, given its source."""
         pairs = Pairs.of(sources, targets)
-        left, right = self.source.encode(pairs.sources, is_input=True), self.target.encode(pairs.targets, is_input=True)
+        left = self.source.encode(pairs.sources, is_input=True)
+        right = self.target.encode(pairs.targets, is_input=True)
         check_lengths(left, pairs.sources, MAX_TOKENS)
         check_lengths(right, pairs.targets, MAX_TOKENS)
 
-        def scores(network: Any) -> list[float]:
+        def scores(network: TranslationNetwork) -> list[float]:
             found = []
             for run in runs_of_tokens(left.lengths + right.lengths, _SCORED_AT_ONCE):
                 losses = network.losses(left.take(run), right.take(run))[1]
@@ -127,22 +147,24 @@ class Translator(NeuralModel):
         """sacreBLEU's corpus `bleu` and `chrf`, each from 0 to 100. The `options` are those of `translate`."""
         (pairs := Pairs.of(sources, references)).complete()
         sources, references = pairs.without_blank_end()
-        outputs, tokenize = self.translate(sources, **options), bleu_tokenizer(references)
+        outputs = self.translate(sources, **options)
+        tokenize = bleu_tokenizer(references)
         scores = {"bleu": bleu(outputs, references, tokenize), "chrf": chrf(outputs, references)}
         return {**scores, "tokenize": tokenize, "sentences": len(outputs)}
 
     def attention(self, sentence: Any, beam: int | None = None) -> tuple[list[str], list[str], np.ndarray]:
         """The source's tokens, its translation's (`</s>` last), and the top layer's (target, source) weights."""
         sentence = as_line(sentence, "sentence")
-        if self.settings.arch == "encdec" or not sentence.strip():
+        if not self.private_network.attends or not sentence.strip():
             raise InputError("attention needs a sentence, and a model trained with --arch attention")
         ((best,),) = self._search([sentence], 1, beam, 1, None)
-        source, target = self.source.encode([sentence]), Sequences.of([best.words])
+        source = self.source.encode([sentence])
+        target = Sequences.of([best.words])
         weights = self.decoding(lambda network: network.alignments(source, target))
         return self.source.split(sentence), self.target.tokens([*best.words, END]), to_host(weights)
 
     def draw_attention(self, sentence: str, path: PathLike, beam: int | None = None) -> str:
-        """Returns the translation that was drawn."""
+        """Draw one sentence's attention into a .png, .svg or .pdf file at `path`, and return its translation."""
         from chainer_nlp.mt.heat_map import draw_attention
 
         source, target, weights = self.attention(sentence, beam)
@@ -157,7 +179,7 @@ class Translator(NeuralModel):
         sources, limits = self._sources_and_limits(lines)
         batches = sorted_batches(sources.lengths, batch_size or math.ceil(_HYPOTHESES_AT_ONCE / width), _TOKENS_AT_ONCE)
 
-        def search(network: Any) -> list[list[Hypothesis]]:
+        def search(network: TranslationNetwork) -> list[list[Hypothesis]]:
             results = [list[Hypothesis]()] * len(lines)
             for batch in batches:
                 found = beam_search(network, sources.take(batch), limits[batch], width, length_penalty, n)
@@ -183,15 +205,12 @@ class Translator(NeuralModel):
 
     def _text(self, hypothesis: Hypothesis, source: str | None) -> str:
         tokens = self.target.tokens(hypothesis.words)
-        if source and UNKNOWN in hypothesis.words and self.settings.arch == "attention":
+        if source and UNKNOWN in hypothesis.words and self.private_network.attends:
             originals = self.source.split(source)
             for place, (word, attended) in enumerate(zip(hypothesis.words, hypothesis.attended, strict=True)):
                 if word == UNKNOWN:
                     tokens[place] = self.source.tokenizer.join([originals[attended]]) or tokens[place]
         return self.target.tokenizer.join(tokens)
-
-    def save(self, path: PathLike) -> None:
-        write_model(path, self.stored())
 
     def stored(self) -> StoredModel:
         header = {
@@ -206,15 +225,17 @@ class Translator(NeuralModel):
         return StoredModel("mt", header, arrays)
 
     @classmethod
-    def from_stored(cls, stored: StoredModel) -> Self:
-        header, arrays = stored.header, stored.arrays
+    def from_stored(cls, stored: StoredModel, arch: type | None = None) -> Self:
+        header = stored.header
+        arrays = stored.arrays
         source, target = (
             Vocabulary.from_header(
                 header[side], tokenizer_for(header[side]["tokenizer"], arrays[f"{side} tokenizer"].tobytes())
             )
             for side in _SIDES
         )
-        translator = cls(source, target, Settings(**header["settings"]), arrays)
-        translator.history, translator.length_ratio = header["history"], float(header["length_ratio"])
+        translator = cls(source, target, Settings(**header["settings"]), arrays, arch)
+        translator.history = header["history"]
+        translator.length_ratio = float(header["length_ratio"])
         require(1 <= translator.length_ratio <= MAX_TOKENS)
         return translator

@@ -82,7 +82,8 @@ class Characters:
 
     def certain(self, keep_spaces: bool, whole_runs: Sequence[str] = ()) -> np.ndarray:
         """The labels that need no model, and FREE elsewhere. Any other white space is a word of its own."""
-        fixed, blank = np.full(len(self), FREE), self.each(str.isspace)
+        fixed = np.full(len(self), FREE)
+        blank = self.each(str.isspace)
         fixed[self.attached] = CONTINUES
         if whole_runs and (kinds := self._kinds_of_run()) is not None:
             fixed[np.array([*(run in whole_runs for run in RUNS), False])[kinds]] = CONTINUES
@@ -119,16 +120,15 @@ def with_spaces(lines: Sequence[str], before: np.ndarray) -> list[str]:
     """Insert a space before each of their `Characters` where this mask is set."""
     codes, starts = _codes_of(lines)
     places = np.flatnonzero(codes != _SPACE)[before]
-    text, cuts = (
-        np.insert(codes, places, _SPACE).tobytes().decode(*_CODEC),
-        (starts + places.searchsorted(starts)).tolist(),
-    )
+    text = np.insert(codes, places, _SPACE).tobytes().decode(*_CODEC)
+    cuts = (starts + places.searchsorted(starts)).tolist()
     return [text[cuts[n] : cuts[n + 1]] for n in range(len(lines))]
 
 
 def spaced_alike(line: str, respelt: str, spaced: str) -> str:
     """A line with the spaces that were added to another spelling of it, which has the same clusters."""
-    added, place = set(), 0
+    added = set()
+    place = 0
     for character in spaced:
         if place < len(respelt) and character == respelt[place]:
             place += 1

@@ -1,7 +1,6 @@
 """Segmented text: words between spaces, or an annotated corpus, whose words are taken and whose tags are left."""
 
 import logging
-import re
 import statistics
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -21,7 +20,7 @@ from chainer_nlp.text.spelling import Form, as_meant
 log = logging.getLogger(__name__)
 
 _SAMPLE_LINES = 500
-_TAGGED_WORDS = [re.compile(f"(.[^{mark}]*){mark}(.+)") for mark in "/_|"]  # word/TAG, or word/TAG/reading
+_TAG_MARKS = "/_|"
 
 
 def segmented(sentences: Iterable[Any], role: str, form: Form = "NFC") -> Characters:
@@ -32,13 +31,19 @@ def segmented(sentences: Iterable[Any], role: str, form: Form = "NFC") -> Charac
     if _is_column_file(sample, has_blank_lines=len(lines) < lines.spans[-1, 2] + 1):
         return _from_columns(every_line, form)
     rows = [line.split() for line in as_meant(list(lines), form)]
-    words = [word for row in rows[:_SAMPLE_LINES] for word in row]
-    for pattern in _TAGGED_WORDS:
-        if len(words) > 1 and sum(bool(pattern.fullmatch(word)) for word in words) > 0.9 * len(words):
-            log.info("%s: reading the words without their tags, as in %r.", lines.name, words[0])
-            rows = [[match[1] if (match := pattern.fullmatch(word)) else word for word in row] for row in rows]
-            break
+    if tags := _tags_on([word for row in rows[:_SAMPLE_LINES] for word in row]):
+        log.info("%s: reading the words without their tags, as in %r.", lines.name, "".join(rows[0][:1]))
+        rows = [[word.rsplit(*tags)[0] or word for word in row] for row in rows]
     return Characters.of(list(map(" ".join, rows)), lines.where)
+
+
+def _tags_on(words: Sequence[str]) -> tuple[str, int] | None:
+    """If nearly all are such as word/TAG or word/TAG/reading: the mark, and how many tags follow a word."""
+    for mark in _TAG_MARKS:
+        counts = [word[1:-1].count(mark) for word in words]
+        if len(words) > 1 and np.count_nonzero(counts) > 0.9 * len(words):
+            return mark, statistics.mode(counts)
+    return None
 
 
 def _is_column_file(sample: Sequence[str], has_blank_lines: bool) -> bool:
@@ -50,7 +55,8 @@ def _is_column_file(sample: Sequence[str], has_blank_lines: bool) -> bool:
     regular = [row for row in rows if len(row) == width]
     if width < 2 or len(regular) < 0.7 * len(rows):
         return False
-    firsts, lasts = {row[0] for row in regular}, {row[-1] for row in regular}
+    firsts = {row[0] for row in regular}
+    lasts = {row[-1] for row in regular}
     if len(lasts) > 1 and STRAY not in ChunkLabels(sorted(lasts)).roles and all(len(first) == 1 for first in firsts):
         return True
     has_tabs = all("\t" in line for line in sample if len(line.split()) == width)

@@ -1,11 +1,18 @@
 """The character CRF: n-grams of the characters round each gap, and of their scripts."""
 
+from typing import Self
+
 import numpy as np
 
+from chainer_nlp.crf.labels import Labels, longest_sentence
 from chainer_nlp.crf.sparse.items import Items
 from chainer_nlp.crf.sparse.observations import Cells
 from chainer_nlp.crf.sparse.tagger import SparseTagger
 from chainer_nlp.crf.sparse.templates import Template, label_templates, named_template
+from chainer_nlp.crf.states import Targets
+from chainer_nlp.crf.trainers.fit import Examples, fit
+from chainer_nlp.crf.trainers.logs import BriefLog
+from chainer_nlp.crf.trainers.options import Options
 from chainer_nlp.seg.characters import Characters
 from chainer_nlp.seg.tagger import CharacterTagger
 
@@ -30,8 +37,16 @@ def cells_for(text: Characters, items: Items, learn: bool = False) -> Cells:
     return Cells.of_single_items(numbers[text.ids], text.starts)
 
 
-class CharacterCRF(CharacterTagger, SparseTagger):
+class CharacterCRF(CharacterTagger, SparseTagger[Characters]):
     kind = "crf"
+
+    @classmethod
+    def trained(cls, text: Characters, targets: Targets, order: int, options: Options, layout: None) -> Self:
+        items = Items([])
+        examples = Examples(
+            cells_for(text, items, learn=True), Labels(targets.labels, targets.ids), longest_sentence(text)
+        )
+        return cls(targets.labels, items, fit(templates_for(order), examples, options, BriefLog())).follow(text)
 
     def cells(self, table: Characters) -> Cells:
         if self.unknown_check.is_on:

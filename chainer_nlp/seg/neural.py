@@ -1,6 +1,6 @@
 """The neural segmenters: the BiLSTM-CRF over characters, and the window network of the article's author."""
 
-from typing import Any
+from typing import Any, Self
 
 import chainer
 import numpy as np
@@ -18,17 +18,27 @@ from chainer_nlp.text.vocabulary import END, START
 from chainer_nlp.training.settings import Settings
 
 
-class CharacterBiLSTM(CharacterTagger, NeuralTagger):
+class _CharacterNetwork(CharacterTagger, NeuralTagger[Characters]):
+    spells = False
+
+    @classmethod
+    def untrained(cls, table: Characters, *arguments: Any) -> Self:
+        return super().untrained(table, *arguments).follow(table)
+
+
+class CharacterBiLSTM(_CharacterNetwork):
     """It reads each character, its class, and the pair of characters round the gap before it."""
 
-    kind, spells = "bilstm", False
+    kind = "bilstm"
 
     @classmethod
     def columns_of(cls, table: Characters, layout: Any, knows: Any = None) -> list[Labels]:
-        size, before = len(table.alphabet), np.roll(table.ids, 1).astype(np.int64)
+        size = len(table.alphabet)
+        before = np.roll(table.ids, 1).astype(np.int64)
         before[table.starts[table.starts < len(table)]] = size
         pairs, ids = np.unique(before * size + table.ids, return_inverse=True)
-        names, classes = [*table.alphabet, " "], numbered(table.classes().names)
+        names = [*table.alphabet, " "]
+        classes = numbered(table.classes().names)
         spelt = [names[pair // size] + names[pair % size] for pair in pairs.tolist()]
         return [table.letters(), Labels(classes.names, classes.ids[table.ids]), Labels(spelt, ids)]
 
@@ -41,7 +51,9 @@ class WindowNetwork(chainer.Chain):
 
     def __init__(self, vocab: int, context: int, hidden: int, seed: Any = 1) -> None:
         super().__init__()
-        rng, self.vocab, self.context = np.random.default_rng(seed), vocab, context
+        rng = np.random.default_rng(seed)
+        self.vocab = vocab
+        self.context = context
         with self.init_scope():
             self.w_xh = Embedding(2 * context * vocab, hidden, rng, deviation=0.1)
             self.w_hy = Linear(hidden, 1, rng)
@@ -70,18 +82,18 @@ class WindowNetwork(chainer.Chain):
         summed = functions.take_rows(vectors, rows.ids.reshape(window.shape).T)
         return self.w_hy(summed, tanh=True, tanh_first=True)
 
-    def scores(self, tokens: Tokens, dropout: DropoutState) -> chainer.Variable:
+    def scores(self, tokens: Tokens, dropout: DropoutState, rarity: Any = None) -> chainer.Variable:
         """As a tagger's, for beginning a word and for continuing one. A tie goes to the first."""
         gaps = self.gap_scores(tokens) * self._is_gap(tokens.sentences)
         return chainer.functions.concat([gaps, -gaps])
 
 
-class WindowTagger(CharacterTagger, NeuralTagger):
-    kind, spells = "ffnn", False
+class WindowTagger(_CharacterNetwork):
+    kind = "ffnn"
 
     @classmethod
     def columns_of(cls, table: Characters, layout: Any, knows: Any = None) -> list[Labels]:
         return [table.letters()]
 
-    def new_network(self, s: Settings, seed: Any) -> WindowNetwork:
-        return WindowNetwork(len(self.vocabularies[0]), s.context, s.hidden, seed)
+    def new_network(self, settings: Settings, seed: Any) -> WindowNetwork:
+        return WindowNetwork(len(self.vocabularies[0]), settings.context, settings.hidden, seed)

@@ -1,6 +1,5 @@
 """The segmenter that users load."""
 
-import pkgutil
 from collections.abc import Iterable
 from typing import Any, Self
 
@@ -9,24 +8,28 @@ import numpy as np
 from chainer_nlp.crf.labels import Labels
 from chainer_nlp.crf.measures import compare
 from chainer_nlp.errors import InputError
+from chainer_nlp.seg.architectures import ARCHITECTURES
 from chainer_nlp.seg.characters import BEGINS, LABELS, Characters, spaced_alike, with_spaces
 from chainer_nlp.seg.corpus import segmented
 from chainer_nlp.store.model_file import PathLike, StoredModel, require
 from chainer_nlp.text.arguments import describe, listed
 from chainer_nlp.text.spelling import respelt
-
-_TAGGERS = {"crf": "crf:CharacterCRF", "bilstm": "neural:CharacterBiLSTM", "ffnn": "neural:WindowTagger"}
+from chainer_nlp.training.architecture import choose
 
 
 class Segmenter:
-    """No character is lost or changed. A space stays a boundary, and any other white space is a word of its own."""
+    """What `train_segmenter` and `load` return.
+
+    No character is lost or changed. A space stays a boundary, and any other white space is a word of its own.
+    """
 
     def __init__(self, tagger: Any) -> None:
+        """`tagger` is a `CharacterTagger`."""
         self.tagger = tagger
 
     @property
     def network(self) -> Any:
-        """Of a neural segmenter, as is `history`."""
+        """The Chainer Chain of a neural segmenter."""
         return self.tagger.network
 
     @network.setter
@@ -35,6 +38,7 @@ class Segmenter:
 
     @property
     def history(self) -> list[dict[str, float]]:
+        """The figures of each epoch, or of each iteration."""
         return self.tagger.history
 
     def split(self, texts: Iterable[str]) -> list[list[str]]:
@@ -69,13 +73,16 @@ class Segmenter:
         return np.concatenate([np.empty(0, np.int32), *(done.best.labels[0] for done in decoded)])
 
     def to_device(self, device: str) -> Self:
+        """Compute on "cpu", "cuda" or "cuda:N" from now on."""
         self.tagger.to_device(device)
         return self
 
     def save(self, path: PathLike) -> None:
+        """Write the model to one file."""
         self.tagger.save(path)
 
     @classmethod
     def from_stored(cls, stored: StoredModel) -> Self:
         require(stored.header["labels"] == LABELS and stored.header["states"] is None)
-        return cls(pkgutil.resolve_name(f"chainer_nlp.seg.{_TAGGERS[stored.header['kind']]}").from_stored(stored))
+        arch = stored.header["settings"]["arch"] if "settings" in stored.header else None  # only a network has any
+        return cls(choose(ARCHITECTURES, arch)[1].resolve().from_stored(stored))

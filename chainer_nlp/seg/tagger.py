@@ -8,7 +8,7 @@ from chainer_nlp.seg.characters import RUNS, Characters
 from chainer_nlp.store.model_file import StoredModel, require
 
 
-class CharacterTagger(Tagger):
+class CharacterTagger(Tagger[Characters]):
     """It tags each of some `Characters` with whether it begins a word."""
 
     task = "seg"

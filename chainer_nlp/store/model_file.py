@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from chainer_nlp.errors import InputError
+from chainer_nlp.errors import InputError, Refusal
 from chainer_nlp.store.atomic import check_writable, replacing
 
 FORMAT_VERSION = 2
@@ -29,13 +29,23 @@ class StoredModel:
     arrays: dict[str, np.ndarray] = field(default_factory=dict)
     version: int = FORMAT_VERSION  # of the file that it came from
 
+    def members(self) -> list["StoredModel"]:
+        """Of a model that is made of several. Their arrays' names begin with their numbers."""
+        parts = [StoredModel(self.task, header, version=self.version) for header in self.header["members"]]
+        for path, array in self.arrays.items():
+            number, _, name = path.partition("/")
+            parts[int(number)].arrays[name] = array
+        return parts
+
 
 def write_model(path: PathLike, model: StoredModel, over_anything: bool = False) -> None:
     if not over_anything:
         check_destination(path)
     with replacing(Path(path)) as stream, zipfile.ZipFile(stream, "w") as archive:
         header = {"version": FORMAT_VERSION, "task": model.task, "arrays": list(model.arrays), **model.header}
-        archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header))  # undated: equal models, equal files
+        archive.writestr(
+            zipfile.ZipInfo(_HEADER), json.dumps(header, default=np.generic.item)
+        )  # undated: equal models, equal files
         for name, array in model.arrays.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, array, allow_pickle=False)
@@ -47,7 +57,8 @@ def read_model(path: PathLike, task: str | None = None) -> StoredModel:
         stream = file if file.seekable() else io.BytesIO(file.read())
         if not _ZIP_MAGIC.startswith((beginning := stream.read(24))[: len(_ZIP_MAGIC)]):
             raise ValueError(f"it begins {beginning!r}; ARPA and other programs' model files are not read")
-        size, archive = stream.seek(0, os.SEEK_END), zipfile.ZipFile(stream)
+        size = stream.seek(0, os.SEEK_END)
+        archive = zipfile.ZipFile(stream)
         if any(member.compress_type != zipfile.ZIP_STORED for member in archive.infolist()):
             raise ValueError("it is compressed")
         if sum(member.file_size for member in archive.infolist()) > size:
@@ -56,9 +67,9 @@ def read_model(path: PathLike, task: str | None = None) -> StoredModel:
         version = header.pop("version")
         model = StoredModel(header.pop("task"), header, version=version)
         if version > FORMAT_VERSION:
-            raise _Refusal(f"{path}: format version {version} is too new for this chainer_nlp; upgrade it")
+            raise Refusal(f"format version {version} is too new for this chainer_nlp; upgrade it")
         if task not in (None, model.task):
-            raise _Refusal(f"{path}: this model is for `{model.task}` commands, not `{task}`")
+            raise Refusal(f"this model is for `{model.task}` commands, not `{task}`")
         for name in dict.fromkeys(header.pop("arrays")):
             with archive.open(f"{name}.npy") as member:
                 model.arrays[name] = np.asarray(np.lib.format.read_array(member), order="C")
@@ -69,20 +80,16 @@ def read_model(path: PathLike, task: str | None = None) -> StoredModel:
     return model
 
 
-class _Refusal(InputError):
-    """A sound file that this program should not read."""
-
-
 @contextlib.contextmanager
-def blaming(path: PathLike) -> Iterator[None]:
-    """Report any failure to make sense of a file's contents as damage to that file."""
+def blaming(path: PathLike, verdict: str | None = None) -> Iterator[None]:
+    """Report any failure to make sense of a file's contents as damage to that file, or with another `verdict`."""
     try:
         yield
-    except _Refusal:
-        raise
+    except Refusal as refusal:
+        raise InputError(f"{path}: {refusal}") from None
     except Exception as error:
         cause = str(error).partition("\n")[0]
-        raise InputError(f"{path}: not a chainer_nlp model, or a damaged one ({cause})") from error
+        raise InputError(f"{path}: {verdict or 'not a chainer_nlp model, or a damaged one'} ({cause})") from error
 
 
 def require(condition: Any) -> None:

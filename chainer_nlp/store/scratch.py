@@ -14,6 +14,7 @@ import numpy as np
 from chainer_nlp.errors import InputError
 from chainer_nlp.machine import free_memory
 
+ALWAYS_FITS = 1 << 26  # bytes; less is not worth a look at what is free
 _ZEROS_AT_ONCE = 1 << 20
 
 

@@ -40,7 +40,8 @@ class Lines(Sequence[str]):
     def of(cls, sentences: Iterable[Any], role: str, is_file: bool = False) -> "Lines":
         if isinstance(sentences, Lines):
             return sentences
-        name, text = name_of(sentences, role), io.BytesIO()
+        name = name_of(sentences, role)
+        text = io.BytesIO()
         starts = starts_from(text.write(line.encode("utf-8", _ERRORS)) for line in each_line(sentences, name))
         spans = np.stack([starts[:-1], starts[1:], np.arange(len(starts) - 1)], axis=1)
         return cls(text.getvalue(), spans, name, is_file or isinstance(sentences, TextFile))
@@ -54,7 +55,8 @@ class Lines(Sequence[str]):
 
     def __getitem__(self, which: Any) -> Any:
         """A slice gives a list."""
-        text, spans = self.text, self.spans[which, :2].reshape(-1, 2).T.tolist()
+        text = self.text
+        spans = self.spans[which, :2].reshape(-1, 2).T.tolist()
         found = [text[low:high].decode("utf-8", _ERRORS) for low, high in zip(*spans, strict=True)]
         return found if isinstance(which, slice) else found[0]
 

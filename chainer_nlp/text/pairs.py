@@ -43,7 +43,8 @@ def read_pairs(file: TextFile, columns: Sequence[int] | None = None) -> Pairs:
     """Two columns, numbered from 1, which must be named if there are more. Only tabs separate; quotes are text."""
     if columns is not None and (len(columns) != 2 or not 1 <= min(columns) <= max(columns) <= 1000):
         raise InputError("--columns takes two numbers from 1 up, such as 2,4")
-    whole, wanted = Lines.of(file, ""), columns or (1, 2)
+    whole = Lines.of(file, "")
+    wanted = columns or (1, 2)
 
     def cells_in(column: int) -> Iterator[str]:
         for number, line in enumerate(whole, 1):

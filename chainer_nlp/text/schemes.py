@@ -37,7 +37,8 @@ class ChunkLabels:
 
     def mark_chunks(self, counts: np.ndarray) -> bool:
         """Whether these are chunk labels but for slips, given how often each occurs. Parts of speech may look alike."""
-        is_stray, in_chunk = self.roles == STRAY, self.roles < OUTSIDE
+        is_stray = self.roles == STRAY
+        in_chunk = self.roles < OUTSIDE
         is_typed = (self.types[in_chunk] != "").any()
         if not is_stray.any():
             return is_typed or self.scheme() is not None
@@ -53,7 +54,8 @@ class ChunkLabels:
         def respelt(label: str, letter: str, match: re.Match[str] | None) -> str:
             if match is None or letter not in replacements:
                 return label
-            place, new = match.start("letter"), replacements[letter]
+            place = match.start("letter")
+            new = replacements[letter]
             return label[:place] + (new.lower() if label[place].islower() else new) + label[place + 1 :]
 
         return list(map(respelt, self.labels, self.letters, self._matches))

@@ -20,10 +20,14 @@ def starts_from(lengths: Iterable[int]) -> np.ndarray:
 
 
 class Sequences:
-    """Sequence s is `ids[starts[s]:starts[s + 1]]`."""
+    """Many lists of ids, with no padding. `Sequences.of(lists)` makes one.
+
+    Sequence s is `ids[starts[s]:starts[s + 1]]`, and has `lengths[s]` ids.
+    """
 
     def __init__(self, ids: np.ndarray, starts: np.ndarray) -> None:
-        self.ids, self.starts = ids, starts
+        self.ids = ids
+        self.starts = starts
         self.lengths = starts[1:] - starts[:-1]
 
     @classmethod
@@ -50,8 +54,8 @@ class Sequences:
             cause = f"{self.lengths[longest]:,} tokens, past the limit of {most:,}; split it up"
             raise TooLongError(longest, cause, where(longest) if where else "")
 
-    def cut(self, values: list[Any]) -> list[list[Any]]:
-        """Given one value for each id, a list of them for each sequence."""
+    def cut(self, values: Any) -> list[Any]:
+        """Given one value for each id, a slice of them for each sequence."""
         return [values[low:high] for low, high in itertools.pairwise(self.starts.tolist())]
 
     def tolist(self) -> list[list[int]]:

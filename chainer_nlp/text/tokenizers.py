@@ -49,7 +49,8 @@ class Subwords(Tokenizer):
 
         if not model:
             raise InputError("the subword model is missing")
-        self.model, self._processor = model, sentencepiece.SentencePieceProcessor(model_proto=model)
+        self.model = model
+        self._processor = sentencepiece.SentencePieceProcessor(model_proto=model)
 
     @classmethod
     def learn(cls, lines: Sequence[str], most: int) -> "Subwords":
@@ -58,7 +59,8 @@ class Subwords(Tokenizer):
 
         lines = [line for line in lines if len(line) <= _LONGEST_LINE] or [lines[0][:_LONGEST_LINE]]
         text = "".join(lines)
-        characters, model = len(set(text)) + 4, io.BytesIO()
+        characters = len(set(text)) + 4
+        model = io.BytesIO()
         if most < characters:
             raise InputError(f"a subword vocabulary for this text needs at least {characters} entries, not {most}")
         sentencepiece.SentencePieceTrainer.train(

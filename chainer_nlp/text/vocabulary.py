@@ -91,7 +91,8 @@ class Vocabulary:
 
     def encode(self, lines: Sequence[str], is_input: bool = False) -> Sequences:
         """A user's input, unlike training text, is checked for being mostly unknown."""
-        ids, lengths = [], list[int]()
+        ids = []
+        lengths = list[int]()
         for first in range(0, max(len(lines), 1), _LINES_AT_ONCE):
             rows = self._split_all(lines[first : first + _LINES_AT_ONCE])
             tokens = list(itertools.chain.from_iterable(rows))
@@ -113,5 +114,6 @@ class Vocabulary:
         return self.tokenizer.join(self.tokens(ids))
 
     def decode_all(self, sentences: Sequences) -> list[str]:
-        tokens, join = self.tokens(sentences.ids), self.tokenizer.join
+        tokens = self.tokens(sentences.ids)
+        join = self.tokenizer.join
         return [join(tokens[low:high]) for low, high in itertools.pairwise(sentences.starts.tolist())]

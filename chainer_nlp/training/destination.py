@@ -6,6 +6,7 @@ from pathlib import Path
 
 from chainer_nlp.errors import InputError
 from chainer_nlp.store.model_file import PathLike, StoredModel, check_destination, read_model, write_model
+from chainer_nlp.training.plot import check_picture, plot_history
 from chainer_nlp.training.ranks import ranks
 
 log = logging.getLogger(__name__)
@@ -15,17 +16,28 @@ class Destination:
     """Made before any data is read, so that a refusal costs no time. With no `path`, nothing is written."""
 
     def __init__(
-        self, path: PathLike | None, resume: bool = False, force: bool = False, is_update: bool = False
+        self,
+        path: PathLike | None,
+        resume: bool = False,
+        force: bool = False,
+        plot: PathLike | None = None,
+        is_update: bool = False,
     ) -> None:
-        """A model that `is_update` of the one at `path` replaces it without a word."""
+        """`plot` names a picture for the learning curve.
+
+        A model that `is_update` of the one at `path` replaces it without a word.
+        """
         self.path = path
         self.checkpoint = None if path is None else Path(f"{path}.checkpoint")
         self.resume = resume
+        self.plot = Path(plot) if plot is not None and ranks.is_first else None
         self.is_writer = path is not None and ranks.is_first
         if resume and path is None:
             raise InputError("there is no unfinished run to resume without a path")
         if resume and force:
             raise InputError("resume goes on with the unfinished run, and force discards it; choose one")
+        if self.plot is not None:
+            check_picture(self.plot, model=path)
         if self.is_writer:
             self._check(Path(str(path)), Path(str(self.checkpoint)), force, is_update)
 
@@ -50,6 +62,8 @@ class Destination:
         if self.is_writer and self.path is not None and self.checkpoint is not None:
             write_model(self.path, stored())
             self.checkpoint.unlink(missing_ok=True)
+        if self.plot is not None:
+            plot_history(stored().header["history"], Path(self.path or "").name, self.plot)
 
 
 def _refuse_to_discard(checkpoint: Path) -> None:

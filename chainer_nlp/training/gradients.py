@@ -1,13 +1,15 @@
 """A network's gradients, by rows, and their sum over ranks."""
 
 from collections.abc import Callable
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import chainer
 import numpy as np
 
-from chainer_nlp.kernels import buffers, lookup
-from chainer_nlp.kernels.backend import Array, array_module, contiguous, to_host
+from chainer_nlp.kernels.nn import lookup
+from chainer_nlp.kernels.runtime import buffers
+from chainer_nlp.kernels.runtime.dispatch import Array, array_module, contiguous, to_host
 from chainer_nlp.links import Embedding
 from chainer_nlp.text.sequences import starts_from
 from chainer_nlp.training.ranks import ranks
@@ -19,13 +21,16 @@ class Gradient(NamedTuple):
 
 
 def as_matrix(array: Array) -> Array:
-    return array.reshape(-1, array.shape[-1])
+    return array.reshape(-1, array.shape[-1] if array.ndim else 1)
 
 
 class GradientCollector:
     def __init__(self, link: chainer.Link) -> None:
-        self.parameters = {name[1:]: parameter for name, parameter in sorted(link.namedparams())}
-        self.tables = {f"{name[1:]}/W": table for name, table in link.namedlinks() if isinstance(table, Embedding)}
+        named = sorted(link.namedparams(), key=itemgetter(0))
+        # A parameter that two links share is updated once.
+        trained = {id(parameter): (name[1:], parameter) for name, parameter in named if parameter.requires_grad}
+        self.parameters = dict(trained.values())
+        self.tables = {id(table.W): table for table in link.links() if isinstance(table, Embedding)}
         self.every_row = [np.arange(len(as_matrix(parameter.array))) for parameter in self.parameters.values()]
 
     def of(self, lossfun: Callable[[], Any]) -> tuple[float, list[Gradient]]:
@@ -48,7 +53,8 @@ class GradientCollector:
         return self._summed(loss, found) if ranks.size > 1 else (loss, found)
 
     def _own(self, name: str, every_row: np.ndarray) -> Gradient:
-        parameter, lookups = self.parameters[name], self.tables[name].lookups if name in self.tables else ()
+        parameter = self.parameters[name]
+        lookups = self.tables[id(parameter)].lookups if id(parameter) in self.tables else ()
         touched = [Gradient(rows, contiguous(x.grad)) for rows, x in lookups or () if x.grad is not None]
         if (values := parameter.grad) is None:
             if len(touched) < 2:

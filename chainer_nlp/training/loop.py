@@ -5,7 +5,7 @@ import numpy as np
 
 from chainer_nlp.errors import InputError
 from chainer_nlp.interrupts import interrupts_deferred
-from chainer_nlp.kernels import buffers
+from chainer_nlp.kernels.runtime import buffers
 from chainer_nlp.training.configuration import TRAINING, configured
 from chainer_nlp.training.extensions.checkpoints import Checkpoints
 from chainer_nlp.training.extensions.early_stopping import EarlyStopping

@@ -1,11 +1,14 @@
 """What the objects that users load share, where they hold a network. Importing this needs neither Chainer nor Numba."""
 
+import abc
 from collections.abc import Callable, Mapping
 from typing import Any, Self, TypeAlias, TypeVar
 
 import numpy as np
 
 from chainer_nlp.machine import free_memory
+from chainer_nlp.store.model_file import PathLike, StoredModel, write_model
+from chainer_nlp.training.architecture import OWN
 from chainer_nlp.training.settings import Settings
 
 Weights: TypeAlias = Mapping[str, np.ndarray] | None  # from a file; None for random ones
@@ -14,7 +17,7 @@ Value = TypeVar("Value")
 BYTES_A_WEIGHT = 24  # with its gradient, the optimiser's state, a packed copy and the best epoch's
 
 
-class NeuralModel:
+class NeuralModel(abc.ABC):
     """Decoding keeps packed copies of the weights, under a stamp that changes whenever they do.
 
     While only this package has seen the network, it renews the stamp itself. Once a caller has asked for `network`,
@@ -28,8 +31,12 @@ class NeuralModel:
         self.private_network = network
         self.settings = settings
         self.history = []
-        self._is_shared = False
+        self._is_shared = self.is_users_own
         self.renew_stamp()
+
+    @property
+    def is_users_own(self) -> bool:
+        return self.settings is not None and self.settings.arch.startswith(OWN)
 
     def build(self, make: Callable[[Any], Any], settings: Settings, weights: Weights) -> None:
         """`make(seed)` gives a network. Its size is checked before any of its memory is touched."""
@@ -39,7 +46,9 @@ class NeuralModel:
         def network_from(seed: Any) -> Any:
             return configured(TRAINING, lambda: make(seed))
 
-        if weights is None:
+        if settings.arch.startswith(OWN):
+            self.hold(network_from(settings.seed), settings)
+        elif weights is None:
             free = free_memory()
             refusal = f"training needs more than the {free / 1e9:.1f} GB free"
             network_from(
@@ -49,6 +58,7 @@ class NeuralModel:
         else:
             stored = sum(array.size for array in weights.values())
             self.hold(network_from(Unfilled(stored, "its settings ask for more weights than it holds")), settings)
+        if weights is not None:
             set_weights(self.private_network, weights)
 
     @property
@@ -62,13 +72,21 @@ class NeuralModel:
         self._is_shared = True
         self.private_network = network
 
+    @abc.abstractmethod
+    def stored(self) -> StoredModel:
+        """The contents of its file."""
+
+    def save(self, path: PathLike) -> None:
+        """Write the model to one file. A crash or a full disk leaves any old one whole."""
+        write_model(path, self.stored())
+
     def renew_stamp(self) -> None:
         """For this package's own changes to `private_network`."""
         self._stamp = object()
 
     def decoding(self, action: Callable[[Any], Value]) -> Value:
         """`action(network)`, on the network's device, with no graph and no dropout."""
-        from chainer_nlp.kernels import buffers
+        from chainer_nlp.kernels.runtime import buffers
         from chainer_nlp.links.weights import fingerprint
         from chainer_nlp.training.configuration import DECODING, configured
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import chainer
 
-from chainer_nlp.kernels import updates
+from chainer_nlp.kernels.optim import updates
 from chainer_nlp.training.gradients import GradientCollector, as_matrix
 
 _RULES = {"sgd": updates.SGD, "adagrad": updates.ADAGRAD, "adam": updates.ADAM}
@@ -19,7 +19,10 @@ class FusedOptimizer(chainer.Optimizer):
     """
 
     def __init__(self, name: str, lr: float, clip: float, weight_decay: float = 0) -> None:
-        self.rule, self.lr, self.clip, self.weight_decay = _RULES[name], lr, clip, weight_decay
+        self.rule = _RULES[name]
+        self.lr = lr
+        self.clip = clip
+        self.weight_decay = weight_decay
 
     def setup(self, link: chainer.Link) -> "FusedOptimizer":
         super().setup(link)

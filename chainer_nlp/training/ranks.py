@@ -108,7 +108,7 @@ def use_mpi() -> int:
     """
     import traceback
 
-    from chainer_nlp.kernels.threads import set_threads
+    from chainer_nlp.kernels.runtime.threads import set_threads
 
     try:
         from mpi4py import MPI
@@ -123,8 +123,11 @@ def use_mpi() -> int:
             f"{launched[0]} is {launched[1]}, but MPI sees one process, so the ranks cannot meet; {remedy}"
         )
     communicator = ranks.communicator = chainermn.create_communicator("naive")
-    ranks.rank, ranks.size, ranks.rank_on_host = communicator.rank, communicator.size, communicator.intra_rank
-    host, cores = socket.gethostname(), usable_cores()
+    ranks.rank = communicator.rank
+    ranks.size = communicator.size
+    ranks.rank_on_host = communicator.intra_rank
+    host = socket.gethostname()
+    cores = usable_cores()
     sharers = sum(other == host and bool(cores & theirs) for other, theirs in ranks.gather((host, cores)))
     set_threads(default_threads(sharers))
     if "OMPI_COMM_WORLD_SIZE" in os.environ and len(cores) <= 2 < (os.cpu_count() or 1) // communicator.intra_size:

@@ -4,7 +4,7 @@ import dataclasses
 import hashlib
 import logging
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from chainer_nlp.errors import InputError
@@ -14,9 +14,11 @@ from chainer_nlp.store.model_file import (
     blaming,
     require,
 )
+from chainer_nlp.training.architecture import Architecture, Architectures, choose
 from chainer_nlp.training.destination import Destination
 from chainer_nlp.training.ranks import ranks
-from chainer_nlp.training.settings import Settings, choose_settings
+from chainer_nlp.training.settings import Settings
+from chainer_nlp.training.task import Model
 
 log = logging.getLogger(__name__)
 
@@ -42,48 +44,58 @@ class Position:
 
 
 class Run:
-    """Opened before any data is read, so that a bad destination, setting or device costs no time."""
+    """Opened before any data is read, so that a bad destination, setting or device costs no time.
+
+    `options` are the user's: `arch`, settings, and any of `resume`, `force`, `device` and `plot`. `own` is what the
+    task offers to an `arch` that is a class.
+    """
 
     def __init__(
         self,
         task: str,
-        architectures: Mapping[str, Mapping[str, Any]],
+        architectures: Architectures,
         options: Mapping[str, Any],
         path: PathLike | None = None,
-        resume: bool = False,
-        force: bool = False,
-        device: str = "cpu",
+        own: Architecture | None = None,
     ) -> None:
-        self.device = device
-        self.given = set(options)
+        given = dict(options)
+        resume = given.pop("resume", False)
+        force = given.pop("force", False)
+        plot = given.pop("plot", None)
+        self.device = given.pop("device", "cpu")
+        self.given = given
         self.position = Position()
         self.resumed: StoredModel | None = None
         if not resume:
-            self.settings = choose_settings(architectures, options)
-        if device != "cpu":
+            name, self.architecture = choose(architectures, given.get("arch"), own)
+            self.settings = self.architecture.settings(name, given)
+        if self.device != "cpu":
             from chainer_nlp.training.devices import find_device
 
-            find_device(device)
-        self.destination = Destination(path, resume, force)
+            find_device(self.device)
+        self.destination = Destination(path, resume, force, plot)
         self.checkpoint = self.destination.checkpoint
         if resume:
-            self.settings = self._resume(task, architectures, options)
+            self._resume(task, architectures, own)
 
-    def _resume(self, task: str, architectures: Mapping[str, Any], options: Mapping[str, Any]) -> Settings:
+    def _resume(self, task: str, architectures: Architectures, own: Architecture | None) -> None:
         self.resumed = ranks.from_first(lambda: self.destination.read_checkpoint(task))
         with blaming(str(self.checkpoint)):
             self.position = Position(**self.resumed.header["position"])
             saved = Settings(**self.resumed.header["settings"])
-        choose_settings(architectures, {"arch": saved.arch, **options})  # refuses what a new run would
-        settings = dataclasses.replace(saved, **options)
-        for name in options.keys() - {"epochs"} - ({"patience"} if not saved.patience else set()):
-            old, new = getattr(saved, name), getattr(settings, name)
-            if old != new:
-                raise InputError(f"{self.checkpoint}: this run has {name} {old}, and cannot resume with {new}")
-        settings = dataclasses.replace(saved, epochs=settings.epochs)
-        if (settings.epochs or 0) < self.position.epoch + (self.position.batch > 0):
-            raise InputError(f"{self.checkpoint}: this run is already past epoch {settings.epochs}")
-        return settings
+            name, self.architecture = choose(architectures, self.given.get("arch", saved.arch), own)
+        if name != saved.arch:
+            raise InputError(f"{self.checkpoint}: this run has arch {saved.arch}, and cannot resume with {name}")
+        asked = self.architecture.settings(
+            name, {key: saved.value_of(key) for key in self.architecture.tied.values()} | self.given
+        )
+        free = {"arch", "epochs", *self.architecture.tied, *([] if saved.patience else ["patience"])}
+        for key in sorted(self.given.keys() - free):
+            if (old := saved.value_of(key)) != (new := asked.value_of(key)):
+                raise InputError(f"{self.checkpoint}: this run has {key} {old}, and cannot resume with {new}")
+        self.settings = dataclasses.replace(saved, epochs=self.given.get("epochs", saved.epochs))
+        if (self.settings.epochs or 0) < self.position.epoch + (self.position.batch > 0):
+            raise InputError(f"{self.checkpoint}: this run is already past epoch {self.settings.epochs}")
 
     def use_data(self, *texts: Iterable[str]) -> None:
         """Note a fingerprint of all the data, which is blind to spacing."""
@@ -102,6 +114,11 @@ class Run:
         self.position.data = digest
 
     @property
+    def own_class(self) -> type | None:
+        """The user's, if the architecture is one."""
+        return None if isinstance(self.architecture.implementation, str) else self.architecture.implementation
+
+    @property
     def is_of_format_1(self) -> bool:
         return self.resumed is not None and self.resumed.version == 1
 
@@ -111,9 +128,9 @@ class Run:
             log.warning("patience has no effect without dev data; name some with --dev.")
         self.settings = dataclasses.replace(self.settings, patience=0)
 
-    def settings_for(self, size: int, enough: int, patience_share: float = 0.25) -> Settings:
-        """Fill in the settings that depend on a corpus's `size`: epochs to see about `enough` of it, and patience."""
-        epochs = self.settings.epochs or min(max(round(enough / size), _FEWEST_EPOCHS), _MOST_EPOCHS)
+    def settings_for(self, size: int, patience_share: float = 0.25) -> Settings:
+        """Fill in the settings that depend on a corpus's `size`: the epochs, and the patience as a share of those."""
+        epochs = self.settings.epochs or min(max(round(self.architecture.enough / size), _FEWEST_EPOCHS), _MOST_EPOCHS)
         self.settings = dataclasses.replace(self.settings, epochs=epochs)
         if self.settings.patience is None:
             cools = self.settings.schedule == "linear"
@@ -121,11 +138,11 @@ class Run:
             self.settings = dataclasses.replace(self.settings, patience=patience, cool_down=cools)
         return self.settings
 
-    def resumed_model(self, model_class: Any) -> Any:
+    def resumed_model(self, from_stored: Callable[[StoredModel], Model]) -> Model | None:
         """The checkpoint's model, with this run's settings; or None, if the run is new."""
         if self.resumed is None:
             return None
         with blaming(str(self.checkpoint)):
-            model = model_class.from_stored(self.resumed)
+            model = from_stored(self.resumed)
         model.settings = self.settings
         return model

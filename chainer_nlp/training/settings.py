@@ -1,8 +1,10 @@
 """What defines a neural model and its training. Stored in the model file."""
 
+import json
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from numbers import Real
 from typing import Any
 
 from chainer_nlp.errors import InputError
@@ -26,18 +28,19 @@ _WHOLE_NUMBERS = {
     "seed": (0, 2**63),
 }
 _SHARES = "dropout", "hide_rare", "label_smoothing", "warmup", "weight_decay"
-_PAIRS = "vocab", "embed", "tokenizer"  # source and target
-_FOR_EVERY_ARCHITECTURE = {"arch", "lr", "schedule", "warmup", "weight_decay", "patience", "batch_size", "clip", "seed"}
+PAIRS = "vocab", "embed", "tokenizer"  # source and target
 
 
 @dataclass(frozen=True)
 class Settings:
+    """docs/training.md explains each. An architecture uses only those that its defaults name."""
+
     arch: str
-    vocab: tuple[int, int]  # at most this many entries, the three symbols included
-    embed: tuple[int, int]
-    hidden: int
-    optimizer: str
-    lr: float  # for a loss summed over words and averaged over the batch's sentences
+    vocab: tuple[int, int] = (10_000, 10_000)  # at most this many entries, the three symbols included
+    embed: tuple[int, int] = (100, 100)
+    hidden: int = 100
+    optimizer: str = "adam"
+    lr: float = 0.003  # for a loss summed over words and averaged over the batch's sentences
     epochs: int | None = None  # None: to be chosen from the size of the corpus
     patience: int | None = 0  # epochs without a better dev figure before stopping; 0: run on, and keep the last
     cool_down: bool = False  # in place of stopping, go back to the best epoch and bring the rate down to zero
@@ -56,22 +59,31 @@ class Settings:
     batch_size: int = 64
     clip: float = 10.0
     seed: int = 1
+    used: Sequence[str] = ()  # of a user's class, which no table lists: the names of the settings that it takes
+    own: dict[str, Any] = field(default_factory=dict)  # those that a user's class adds, which JSON must be able to hold
+
+    def value_of(self, name: str) -> Any:
+        return self.own[name] if name in self.own else vars(self).get(name)
 
     def rate_at(self, step: int, steps: int) -> float:
         rising = min(1, (step + 1) / (self.warmup * steps + 1))
         return self.lr * rising * (1 - step / steps if self.schedule == "linear" else 1)
 
     def __post_init__(self) -> None:
-        for name in _PAIRS:
+        for name in PAIRS:
             value = getattr(self, name)
             object.__setattr__(self, name, tuple(value) if isinstance(value, tuple | list) else (value, value))
             if len(getattr(self, name)) != 2:
                 raise InputError(f"{name} takes one value or two, not {value}")
-        for field in fields(self):
-            value = getattr(self, field.name)
-            for each in value if field.name in _PAIRS else [value]:
-                if wanted := _unmet(field.name, each):
-                    raise InputError(f"{field.name} must be {wanted}, not {each!r}")
+        for name, value in vars(self).items():
+            for each in value if name in PAIRS else [value]:
+                if wanted := _unmet(name, each):
+                    raise InputError(f"{name} must be {wanted}, not {each!r}")
+        object.__setattr__(self, "used", tuple(self.used))
+        try:
+            object.__setattr__(self, "own", dict(json.loads(json.dumps(self.own))))  # as it will be once loaded
+        except TypeError as error:
+            raise InputError(f"a model file cannot keep the settings {', '.join(self.own)}: {error}") from None
 
 
 def _unmet(name: str, value: Any) -> str | None:
@@ -81,25 +93,10 @@ def _unmet(name: str, value: Any) -> str | None:
         return None if isinstance(value, int) and low <= value <= high else f"a whole number from {low} to {high:,}"
     if name in CHOICES and value not in CHOICES[name]:
         return f"one of {', '.join(CHOICES[name])}"
-    if name in _SHARES and not 0 <= value < 1:
+    if name in _SHARES and not (isinstance(value, Real) and 0 <= float(value) < 1):
         return "at least 0 and below 1"
-    return "a positive number" if name in ("lr", "clip") and not 0 < value < math.inf else None
-
-
-def choose_settings(architectures: Mapping[str, Mapping[str, Any]], options: Mapping[str, Any]) -> Settings:
-    """The user's `options` over the defaults of their architecture, or of the first one.
-
-    An architecture's defaults name the fields of `Settings` that it uses, and `rates`: one for each optimiser.
-    """
-    arch = options.get("arch", next(iter(architectures)))
-    if not isinstance(arch, str) or arch not in architectures:
-        raise InputError(f"arch must be one of {', '.join(architectures)}, not {arch!r}")
-    defaults = dict(architectures[arch])
-    rates = defaults.pop("rates")
-    if unknown := options.keys() - defaults.keys() - _FOR_EVERY_ARCHITECTURE:
-        raise InputError(f"the {arch} model has no setting {min(unknown)!r}")
-    for name in _PAIRS:
-        if isinstance(options.get(name), tuple | list) and not isinstance(defaults.get(name), tuple):
-            raise InputError(f"the {arch} model takes one value for {name}, not {options[name]}")
-    chosen = {**defaults, **options, "arch": arch}
-    return Settings(**{"lr": rates.get(chosen["optimizer"]), **chosen})
+    return (
+        "a positive number"
+        if name in ("lr", "clip") and not (isinstance(value, Real) and 0 < float(value) < math.inf)
+        else None
+    )

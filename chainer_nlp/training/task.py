@@ -2,32 +2,44 @@
 
 import abc
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
 
 import numpy as np
 
+from chainer_nlp.training.model import NeuralModel
+
+if TYPE_CHECKING:
+    import chainer
+
+    from chainer_nlp.functions import DropoutState
+
+Model = TypeVar("Model", bound=NeuralModel)
 Figures: TypeAlias = dict[str, float]
 EpochCallback: TypeAlias = Callable[[Any, Figures], None]
 
 
-class Task(abc.ABC):
-    model: Any  # a `NeuralModel` that has `stored()`
+class Task(abc.ABC, Generic[Model]):
     carried: list[Any]  # arrays that one batch hands to the next within an epoch, with a row for each sequence
 
-    def __init__(self, model: Any) -> None:
-        self.model, self.carried = model, []
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.carried = []
 
     @abc.abstractmethod
     def batches(self, rng: np.random.Generator) -> list[np.ndarray]:
         """One epoch; every epoch has as many. A batch has a number for each of its sequences."""
 
     @abc.abstractmethod
-    def loss(self, batch: np.ndarray, dropout: Any) -> Any:
+    def loss(self, batch: np.ndarray, dropout: "DropoutState") -> "chainer.Variable":
         """A Variable, summed over the batch. `dropout` is this step's dropout."""
 
     @abc.abstractmethod
     def words(self, batch: np.ndarray) -> int:
         """How many terms the loss has."""
+
+    def tokens_read(self, batch: np.ndarray) -> int:
+        """How many the network reads."""
+        return self.words(batch)
 
     @abc.abstractmethod
     def dev_figures(self) -> Figures:

@@ -9,12 +9,17 @@ import numpy as np
 
 from chainer_nlp.errors import InputError
 from chainer_nlp.functions import DropoutState
+from chainer_nlp.store.scratch import Scratch
 from chainer_nlp.training.optimizer import FusedOptimizer
+from chainer_nlp.training.own_networks import seeded
 from chainer_nlp.training.ranks import ranks
 from chainer_nlp.training.run import Position
 from chainer_nlp.training.task import Task
 
 log = logging.getLogger(__name__)
+
+
+_BYTES_A_UNIT = 80  # for each token, layer and hidden unit
 
 
 class Updater(chainer.training.Updater):
@@ -31,6 +36,8 @@ class Updater(chainer.training.Updater):
         self.rate_at: Callable[[int], float] = self.scheduled_rate
         if position.batch >= len(self.batches):
             raise InputError("the checkpoint is damaged: it stands past the end of an epoch")
+        if self.model.private_network.xp is np and not self.model.is_users_own:
+            self._check_room()
         if ranks.size > 1:
             shares = ", ".join(str(len(part)) for part in np.array_split(range(settings.batch_size), ranks.size))
             log.info("%d ranks; their shares of each batch are %s.", ranks.size, shares)
@@ -54,7 +61,19 @@ class Updater(chainer.training.Updater):
 
     def _loss(self, share: np.ndarray) -> chainer.Variable | None:
         dropout = DropoutState(self.settings.dropout, self.settings.seed, self.position.steps, share)
-        return self.task.loss(share, dropout) if len(share) else None
+        if not len(share):
+            return None
+        if not self.model.is_users_own:
+            return self.task.loss(share, dropout)
+        with seeded(self.model.private_network.xp, self.settings.seed, self.position.steps, ranks.rank):
+            return self.task.loss(share, dropout)
+
+    def _check_room(self) -> None:
+        """The largest batch keeps all its activations until its backward pass."""
+        tokens = max(map(self.task.tokens_read, self.batches)) / ranks.size
+        needed = tokens * self.settings.layers * self.settings.hidden * _BYTES_A_UNIT
+        cause = f"a batch has {tokens:,.0f} tokens".format
+        Scratch().require_room(needed, cause, "choose a smaller --batch-size, or split the longest lines")
 
     def next_epoch(self) -> None:
         position = self.position

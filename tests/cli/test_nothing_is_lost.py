@@ -2,6 +2,7 @@
 
 import os
 import resource
+import shlex
 import shutil
 import signal
 import subprocess
@@ -106,7 +107,7 @@ def test_an_output_that_is_an_input_is_refused(command, cli):
 
 SUM_ROWS = """
 import sys, numpy
-from chainer_nlp.kernels import lookup
+from chainer_nlp.kernels.nn import lookup
 for dtype in sys.argv[1:]:
     assert lookup.take(numpy.arange(6, dtype=dtype).reshape(3, 2), numpy.array([[2, 1]])).tolist() == [[6, 8]]
 print(lookup.__file__)
@@ -123,6 +124,8 @@ def test_runs_share_a_compilation_cache_even_a_damaged_one():
     entries = sorted(Path("cache").rglob("*.nbc"))
     assert len(entries) == 2
     entries[0].write_bytes(entries[0].read_bytes()[:100])
+    whole = entries[1].read_bytes()
+    entries[1].write_bytes(whole[:4096] + bytes(4096) + whole[8192:])
     assert finish(sum_rows(*"fd", NUMBA_CACHE_DIR="cache"))[::2] == (0, "")
 
 
@@ -131,3 +134,58 @@ def test_it_needs_neither_a_writable_install_nor_a_cache():
     before = set(Path().rglob("*"))
     status, out, _ = finish(sum_rows("f", NUMBA_CACHE_DIR="text/impossible", PYTHONDONTWRITEBYTECODE="1"))
     assert (status, Path(out.strip()).is_relative_to(Path.cwd()), set(Path().rglob("*"))) == (0, True, before)
+
+
+@pytest.mark.parametrize("redirection", ["> /dev/full", ">&-", "2>&-", "> /dev/full 2>&1", "| true"])
+def test_no_output_stream_costs_the_model(redirection):
+    Path("template").write_text("%x[0,0]%y[0]")
+    Path("columns").write_text("a X\nb Y\n")
+    commands = (
+        "mt train text text mt --probe text --arch encdec --hidden 2 --embed 2 --epochs 2",
+        "crf learn template columns crf",
+    )
+    for command in commands:
+        finish(start(["-c", f"{shlex.join(PROGRAM)} {command} {redirection}"], ["sh"]))
+    assert [chainer_nlp.load(name).stored().task for name in ("mt", "crf")] == ["mt", "crf"]
+
+
+@pytest.mark.parametrize(
+    "result", ["/dev/stdout >>", "/dev/fd/1 >>", "/dev/stderr 2>>", "/proc/self/fd/7 7>>", "link 7>>"]
+)
+def test_a_result_sent_to_a_descriptor_is_appended_alone(result):
+    chainer_nlp.train_tagger([["a"]], [["X"]], "%x[0,0]%y[0]", "model")
+    Path("key").write_text("a\n")
+    Path("log").write_text("earlier\n")
+    Path("link").symlink_to("/dev/fd/7")
+    finish(start(["-c", f"{shlex.join(PROGRAM)} crf test model key {result} log"], ["sh"]))
+    assert Path("log").read_text() == "earlier\na\tX\n\n"
+
+
+TRAINERS = [
+    "lm train text model --arch ngram",
+    "lm train text model --arch rnn --hidden 2 --epochs 1",
+    "seg train text model",
+    "crf learn template columns model",
+    "crfpp learn crfpp columns model",
+]
+
+
+@pytest.mark.parametrize("command", TRAINERS)
+@pytest.mark.parametrize("length", [None, 200], ids=["whole", "truncated"])
+def test_every_trainer_protects_an_unfinished_run_and_announces_a_replacement(command, length, cli):
+    for name, text in {"template": "%x[0,0]%y[0]", "crfpp": "U:%x[0,0]", "columns": "a X\nb Y"}.items():
+        Path(name).write_text(text)
+    Path("model.checkpoint").write_bytes((FOLDER / "lm.v1.checkpoint").read_bytes()[:length])
+    assert cli(command).refused("model.checkpoint", "--force")
+    done = cli(f"{command} --force")
+    assert (done.status, done.err.startswith("model holds a model, which will be replaced")) == (0, True)
+    assert not Path("model.checkpoint").exists()
+
+
+def test_a_full_scratch_disk_is_one_line():
+    def small_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (8192, 8192))
+
+    command = ["crf", "learn", "-m", 1, CHUNKS / "template", CHUNKS / "train.tsv", "model"]
+    status, _, err = finish(start(command, preexec_fn=small_files))
+    assert (status, "TMPDIR" in err.splitlines()[-1], Path("model").read_bytes()) == (1, True, OLD)

@@ -6,7 +6,7 @@ import pytest
 
 import chainer_nlp
 from chainer_nlp import Ensemble, InputError, train_tagger
-from tests.crf.test_untemplated import SMALL, TEST, TRAIN
+from tests.crf.test_train import SMALL, TEST, TRAIN
 from tests.store.test_released_models import LABELS, TEMPLATES, TOKENS
 
 TINY = {"arch": "bilstm-crf", "hidden": 4, "embed": 3, "epochs": 5}

@@ -1,5 +1,6 @@
 """Run by `test_devices.py` in a process of its own, since Chainer looks for CuPy only as it is imported."""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import cupy
@@ -9,6 +10,7 @@ import pytest
 import chainer_nlp
 from benchmarks import device_checks
 from chainer_nlp.training.optimizer import FusedOptimizer
+from tests.own.networks import ElmanLM
 
 MODELS = pytest.mark.parametrize("name", device_checks.models(1))
 
@@ -73,3 +75,21 @@ def test_the_commands_take_a_device_and_a_run_resumes_on_the_other(cli, pairs, m
     assert scores[0] == pytest.approx(scores[1], abs=1e-4)
     assert cupy.traffic["up"] > 0
     assert cli("lm score model --device cuda:3").refused("cannot use cuda:3", "invalid device ordinal")
+
+
+@MODELS
+def test_a_model_computes_on_its_own_device_from_any_thread(name):
+    train, decode = device_checks.models(24)[name]
+    with cupy.cuda.Device(0):
+        model = train(device="cuda:1", hidden=4, epochs=1)
+        expected = decode(model)
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(decode, model).result() == expected
+
+
+def test_a_users_network_trains_as_on_the_cpu(pairs):
+    models = [
+        chainer_nlp.train_language_model(pairs[1][:30], arch=ElmanLM, epochs=2, device=name) for name in ("cpu", "cuda")
+    ]
+    assert models[0].score(pairs[1][:5]) == pytest.approx(models[1].score(pairs[1][:5]), rel=1e-4)
+    assert models[0].generate(3, seed=1) == models[1].generate(3, seed=1)

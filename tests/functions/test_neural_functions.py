@@ -4,7 +4,7 @@ import pytest
 from chainer import gradient_check
 
 from chainer_nlp import InputError, functions
-from chainer_nlp.kernels import dropout
+from chainer_nlp.kernels.nn import dropout
 from chainer_nlp.text.sequences import Sequences
 
 
@@ -30,12 +30,12 @@ def test_softmax_loss_gradient(rows, form, rng):
     check_gradients(lambda *xs: functions.softmax_loss(*xs, targets, rows)[0], normal(rng, (5, 6), (21, 6), 21), rng)
 
 
-@pytest.mark.parametrize("gates", [1, 4])
+@pytest.mark.parametrize(("cell", "gates"), [("rnn", 1), ("lstm", 4)])
 @pytest.mark.parametrize("outputs", [slice(None), slice(1), slice(1, None)])
-def test_recurrence_gradient(gates, outputs, form, rng):
+def test_recurrence_gradient(cell, gates, outputs, form, rng):
     steps, width = [[0, 3], [], [2, 2, 1, 0, 3], [1]], 11 * gates
     inputs = normal(rng, (5, width), (width, 11), width, (4, 11), (4, 11))
-    check_gradients(lambda x, W, b, *state: functions.recurrence(x, steps, W, b, state)[outputs], inputs, rng)
+    check_gradients(lambda x, W, b, *state: functions.recurrence(cell, x, steps, W, b, state)[outputs], inputs, rng)
 
 
 def test_lstm_matches_chainers_at_a_width_of_several_vectors(form, rng):
@@ -43,16 +43,16 @@ def test_lstm_matches_chainers_at_a_width_of_several_vectors(form, rng):
     c = h = chainer.Variable(np.zeros((1, 37), np.float32))
     for row in x:
         c, h = chainer.functions.lstm(c, row[None] + chainer.functions.linear(h, W, b))
-    states = functions.recurrence(x, [[5], range(6)], W, b)
+    states = functions.recurrence("lstm", x, [[5], range(6)], W, b)
     np.testing.assert_allclose([states.c.array[1:], states.h.array[1:]], [c.array, h.array], atol=1e-5)
 
 
 def test_bad_shapes_and_ids_never_reach_a_kernel(rng):
     x, W, b = normal(rng, (5, 8), (8, 2), 8)
     with pytest.raises(InputError, match="id 5 is outside"):
-        functions.recurrence(x, [[5]], W, b)
+        functions.recurrence("lstm", x, [[5]], W, b)
     with pytest.raises(InputError, match="b has shape"):
-        functions.recurrence(x, [[0]], W, b[:4])
+        functions.recurrence("lstm", x, [[0]], W, b[:4])
     with pytest.raises(InputError, match="id -1 is outside"):
         functions.softmax_loss(x[:1, :2], W, b, np.array([-1]))
     with pytest.raises(InputError, match="x has shape"):
@@ -106,15 +106,15 @@ def test_dropout_depends_on_seed_step_and_sentence_but_not_on_the_batch(form, rn
 
 def test_both_forms_of_dropout_draw_the_same_mask(rng):
     x, keys = np.ones((9, 70)), rng.integers(2**32, size=9, dtype=np.uint32)
-    np.testing.assert_array_equal(dropout.drop(x, keys, 0.4, 1), dropout._plain_drop(x, keys, 0.4, 1))
+    np.testing.assert_array_equal(dropout.drop(x, keys, 0.4, 1), dropout.drop.plain(x, keys, 0.4, 1))
 
 
 @pytest.mark.parametrize("width", [5, 6])
 def test_both_ways_is_two_recurrences(width, form, rng):
     steps = [[0, 1, 2, 1], [], [3], [2, 0]]
     arrays = inputs, W, b = rng.normal(size=(4, 24)), rng.normal(size=(24, 3)), rng.normal(size=24)
-    ahead = functions.recurrence(inputs[:, :12], steps, W[:12], b[:12])
-    back = functions.recurrence(inputs[:, 12:], [row[::-1] for row in steps], W[12:], b[12:])
+    ahead = functions.recurrence("lstm", inputs[:, :12], steps, W[:12], b[:12])
+    back = functions.recurrence("lstm", inputs[:, 12:], [row[::-1] for row in steps], W[12:], b[12:])
     every_h = np.hstack([ahead.every_h.array[[1, 2, 3, 4, 7, 9, 10]], back.every_h.array[[4, 3, 2, 1, 7, 10, 9]]])
     wanted = [every_h, np.hstack([ahead.c.array, back.c.array]), np.hstack([ahead.h.array, back.h.array])]
 
@@ -125,3 +125,11 @@ def test_both_ways_is_two_recurrences(width, form, rng):
         np.testing.assert_allclose(found.array, expected[:, :width], atol=1e-12)
     gradients = tuple(rng.normal(size=(len(x), width)) for x in wanted)
     gradient_check.check_backward(bilstm, arrays, gradients, eps=1e-6, atol=1e-6)
+
+
+@pytest.mark.parametrize("smoothing", [0, 0.2])
+def test_cross_entropy_is_the_softmax_loss_of_an_identity_layer(smoothing, rng):
+    (logits,), targets = normal(rng, (5, 7)), np.array([3, 0, 3, 6, 1])
+    fused = functions.softmax_loss(logits, np.eye(7), np.zeros(7), targets, smoothing=smoothing)[1]
+    np.testing.assert_allclose(functions.cross_entropy(logits, targets, smoothing)[1], fused)
+    check_gradients(lambda x: functions.cross_entropy(x, targets, smoothing)[0], [logits], rng)

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import chainer_nlp
+from chainer_nlp.demos.datasets import DATA
 from chainer_nlp.text.sequences import Sequences
 
 
@@ -55,3 +56,29 @@ def test_training_stops_when_dev_stops_improving_and_keeps_the_best_epoch(pairs)
     assert (
         chainer_nlp.load("model").evaluate(dev)["perplexity"] == model.evaluate(dev)["perplexity"] == min(perplexities)
     )
+
+
+SAMPLE = (DATA / "sample_enja" / "train.en").read_text("utf-8").splitlines()
+EAGER = {"embed": 48, "hidden": 48, "batch_size": 8, "dropout": 0, "lr": 0.02, "weight_decay": 0}
+
+
+def test_without_dev_data_it_holds_some_out_and_does_not_overfit():
+    held_out, to_the_end = (
+        chainer_nlp.train_language_model(SAMPLE[:300], epochs=30, **EAGER, **options)
+        for options in ({}, {"patience": 0})
+    )
+    assert len(held_out.history) < 30
+    assert 2 * held_out.evaluate(SAMPLE[-200:])["perplexity"] < to_the_end.evaluate(SAMPLE[-200:])["perplexity"]
+
+
+def test_it_learns_how_likely_a_new_word_is_but_samples_none():
+    text = [f"hello w{n} there" for n in range(300)]
+    model = chainer_nlp.train_language_model(text, epochs=6, **EAGER)
+    assert np.exp(model.score_words(["hello stranger there"])[0][1]) > 0.3
+    assert "<unk>" not in " ".join(model.generate(20, seed=1))
+
+
+def test_running_text_starts_from_a_state_that_it_has_trained_on():
+    text = ["a b c d e f", "a b c x y z"] * 150
+    model = chainer_nlp.train_language_model(text, bptt=9, epochs=15, **EAGER, patience=0)
+    assert sum(line in text for line in model.generate(100, seed=0)) >= 95

@@ -81,3 +81,17 @@ def test_refusals_name_the_cause(segmenter, cli):
         segmenter.split(["a", None])
     with pytest.raises(ValueError, match="a list of texts, not the str 'text'"):
         segmenter.split("text")
+
+
+@pytest.mark.parametrize("cluster", ["🇯🇵", "👍🏽", "1️⃣", "각", "か\u3099", "🏴\U000e0067\U000e0062\U000e007f", "क्षि"])
+def test_a_user_perceived_character_is_never_cut_or_changed(segmenter, cluster):
+    (words,) = segmenter.split([f"私は{cluster}{cluster}です。"])
+    assert "".join(words) == f"私は{cluster}{cluster}です。"
+    assert sum(word.count(cluster) for word in words) == 2
+
+
+def test_letters_and_digits_stay_together_unless_training_cuts_them(segmenter):
+    words = segmenter.split(["学生が2031年にPythonを見る。"])[0]
+    assert any("2031" in word for word in words)
+    assert any("Python" in word for word in words)
+    assert chainer_nlp.train_segmenter(["1 2 年", "3 1 年"] * 5).split(["21年"]) == [["2", "1", "年"]]

@@ -14,8 +14,11 @@ import chainer_nlp
 from chainer_nlp.cli.main import main
 from chainer_nlp.loading import _CLASSES
 from chainer_nlp.store.model_file import read_model
+from tests.own.networks import Classifier
 
 FOLDER = Path(__file__).parents[1] / "reference" / "models"
+OWN = FOLDER / "own.v2"
+EXAMPLES = [(np.array([n, 1, n % 3], "f"), n % 2) for n in range(16)]
 JA, EN = ["猫 が 寝る 。", "犬 が 走る 。", "猫 は 走る 。"], ["a cat sleeps .", "a dog runs .", "the cat runs ."]
 TOKENS = [[[word, word[0].upper()] for word in line.split()] for line in EN]
 LABELS = [["B-NP", "I-NP", "B-VP", "O"]] * 3
@@ -59,6 +62,11 @@ MAKERS = {
     "seg-crf.v1": lambda p: chainer_nlp.train_segmenter(JA, p),
     "seg-bilstm.v1": lambda p: chainer_nlp.train_segmenter(JA, p, arch="bilstm-crf", embed=4, **TINY),
     "seg-ffnn.v1": lambda p: chainer_nlp.train_segmenter(JA, p, arch="ffnn", **TINY),
+    "lm-lstm.v2": lambda p: chainer_nlp.train_language_model(EN, p, dev=EN, embed=4, **TINY | {"patience": None}),
+    "mt-attention.v2": lambda p: chainer_nlp.train_translator(JA, EN, p, embed=4, layers=1, **TINY),
+    "crf-auto.v2": lambda p: chainer_nlp.train_tagger(TOKENS, [["B-NP", "L-NP", "U-VP", "O"]] * 3, None, p),
+    "crf-pocket.v2": lambda p: chainer_nlp.train_tagger(TOKENS, LABELS, TEMPLATES, p),
+    "seg-crf.v2": lambda p: chainer_nlp.train_segmenter(JA, p),
 }
 
 
@@ -83,9 +91,13 @@ def test_it_loads_to_the_same_results(name):
 
 
 def test_every_kind_is_stored():
-    assert {(model.task, model.header.get("kind")) for model in map(read_model, map(FOLDER.joinpath, MAKERS))} == set(
-        _CLASSES
-    )
+    stored = map(read_model, [*map(FOLDER.joinpath, MAKERS), OWN])
+    assert {(model.task, model.header.get("kind")) for model in stored} == set(_CLASSES)
+
+
+def test_a_users_network_loads_to_the_same_results():
+    model = chainer_nlp.load(OWN, arch=Classifier)
+    assert model.evaluate(EXAMPLES)["loss"] == pytest.approx(model.history[-1]["dev_loss"], abs=1e-5)
 
 
 def test_the_checkpoint_resumes():
@@ -100,5 +112,7 @@ if __name__ == "__main__":
         MAKERS[missing](FOLDER / missing)
         words, figures = results(chainer_nlp.load(FOLDER / missing))
         known[missing] = words, np.round(figures, 5).tolist()
+    if not OWN.exists():
+        chainer_nlp.train_network(Classifier, EXAMPLES, OWN, dev=EXAMPLES, patience=0)
     rows = [f"{json.dumps(name)}: {json.dumps(row, ensure_ascii=False)}" for name, row in known.items()]
     record.write_text("{\n" + ",\n".join(rows) + "\n}\n", "utf-8")

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from chainer_nlp.kernels.lookup import first_with_same_prefix
+from chainer_nlp.kernels.nn.lookup import first_with_same_prefix
 from chainer_nlp.text.batches import shuffled_batches
 from chainer_nlp.text.sequences import Sequences
 

@@ -121,3 +121,16 @@ def test_an_error_on_one_rank_alone_ends_the_job():
     done = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert done.returncode != 0
     assert "missing: No such file or directory (rank 1)" in done.stderr
+
+
+def test_mpiexec_inside_a_slurm_step_of_one_task_is_one_job(monkeypatch):
+    monkeypatch.setenv("SLURM_STEP_NUM_TASKS", "1")
+    assert "2 ranks" in mpiexec(f"lm train en model --arch rnn {SMALL}").stderr
+
+
+def test_slurm_tasks_that_cannot_meet_are_an_error(monkeypatch):
+    monkeypatch.setenv("SLURM_STEP_NUM_TASKS", "4")
+    done = subprocess.run(
+        [sys.executable, "-m", "chainer_nlp", "lm", "train", "en", "model"], capture_output=True, text=True
+    )
+    assert (done.returncode, "SLURM_STEP_NUM_TASKS is 4" in done.stderr, Path("model").exists()) == (1, True, False)

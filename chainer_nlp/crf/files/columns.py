@@ -10,14 +10,21 @@ import numpy as np
 
 from chainer_nlp.crf.labels import Labels, as_bytes, place_in
 from chainer_nlp.errors import InputError
-from chainer_nlp.kernels.crf.cells import cut
-from chainer_nlp.kernels.crf.sparse import CSR
+from chainer_nlp.kernels.sparse.column_text import cut
+from chainer_nlp.kernels.sparse.csr import CSR
 from chainer_nlp.text.arguments import describe, listed, token_lists
 from chainer_nlp.text.sequences import starts_from
 
 _SEPARATORS_TO_SPACES = bytes.maketrans(b"\t\n", b"  ")
+FIRST_BYTE, END_BYTE, LINE, WIDTH = range(4)
+SPAN = slice(2)  # the first two
 ODD_SPACES = "\xa0\u3000"  # ordinary characters, except where they can only be slips
 _SHOWN = 60  # characters of a line, in a message
+
+
+def paragraph_starts(line_numbers: np.ndarray) -> np.ndarray:
+    """Given the rising numbers of the lines that are not blank: where each run of them begins, and then their count."""
+    return np.r_[np.flatnonzero(np.diff(line_numbers, prepend=-2) > 1), len(line_numbers)]
 
 
 def _cells_of(token: Any, where: str) -> Sequence[str]:
@@ -35,7 +42,7 @@ class Columns:
     name: str
     items: list[str]  # each distinct one
     cells: CSR  # row `token * width + column` lists that cell's items
-    rows: np.ndarray  # for each token: its line's first byte in `text`, its end, its number, and its cell count
+    rows: np.ndarray  # for each token: its line's FIRST_BYTE in `text`, its END_BYTE, its LINE, and its WIDTH in cells
     starts: np.ndarray  # each sentence's first token
     text: np.ndarray
     by_tabs: bool
@@ -46,7 +53,8 @@ class Columns:
     @classmethod
     def from_sentences(cls, sentences: Iterable[Sequence[Any]]) -> Self:
         """A token is a string, or a list of one for each column."""
-        sentences, lines = token_lists(sentences), []
+        sentences = token_lists(sentences)
+        lines = []
         for s, sentence in enumerate(sentences):
             for t, token in enumerate(sentence):
                 cells = [token] if isinstance(token, str) else _cells_of(token, f"sentence {s}, token {t}")
@@ -64,9 +72,10 @@ class Columns:
             np.fromiter(map(numbers.__getitem__, block.translate(_SEPARATORS_TO_SPACES).split(b" ")), np.uint32)[:-1]
             for block in blocks
         ]
-        text, lines = np.frombuffer(b"".join(blocks), np.uint8), sum(block.count(b"\n") for block in blocks)
+        text = np.frombuffer(b"".join(blocks), np.uint8)
+        lines = sum(block.count(b"\n") for block in blocks)
         cells, rows = cut(text, np.concatenate([np.empty(0, np.uint32), *pieces]), lines, by_tabs)
-        starts = np.r_[np.flatnonzero(np.diff(rows[:, 2], prepend=-1) > 1), len(rows)]
+        starts = paragraph_starts(rows[:, LINE])
         return cls(
             name, [item.decode("utf-8", "surrogateescape") for item in numbers], cells, rows, starts, text, by_tabs
         )
@@ -74,30 +83,30 @@ class Columns:
     def cut_again(self, by_tabs: bool) -> Self:
         """Lines that were set aside stay so."""
         table = self.parse(self.name, [self.text.tobytes()], by_tabs)
-        return table.setting_aside(~np.isin(table.rows[:, 2], self.rows[:, 2]))
+        return table.setting_aside(~np.isin(table.rows[:, LINE], self.rows[:, LINE]))
 
     def setting_aside(self, aside: np.ndarray) -> Self:
         """Without the rows where this mask is set. A sentence that has no other goes too."""
         if not aside.any():
             return self
-        cells = self._only_cells((~aside).repeat(self.rows[:, 3]))
+        cells = self._only_cells((~aside).repeat(self.rows[:, WIDTH]))
         others = self.rows[aside] if self.other_lines is None else np.concatenate([self.other_lines, self.rows[aside]])
         starts = np.unique(starts_from(~aside)[self.starts])
         return replace(self, cells=cells, rows=self.rows[~aside], starts=starts, other_lines=others)
 
     def narrowed(self, width: int) -> Self:
         """With only each row's first cells."""
-        counts = self.rows[:, 3]
+        counts = self.rows[:, WIDTH]
         kept = np.arange(counts.sum()) - starts_from(counts)[:-1].repeat(counts) < width
         rows = self.rows.copy()
-        rows[:, 3] = np.minimum(counts, width)
+        rows[:, WIDTH] = np.minimum(counts, width)
         return replace(self, cells=self._only_cells(kept), rows=rows)
 
     def with_empty_first_cells(self, chosen: np.ndarray) -> Self:
         """Given a mask of rows."""
-        places = starts_from(self.rows[:, 3])[:-1][chosen]
+        places = starts_from(self.rows[:, WIDTH])[:-1][chosen]
         rows = self.rows.copy()
-        rows[chosen, 3] += 1
+        rows[chosen, WIDTH] += 1
         starts = np.insert(self.cells.starts, places, self.cells.starts[places])
         return replace(self, cells=self.cells._replace(starts=starts), rows=rows)
 
@@ -106,33 +115,33 @@ class Columns:
         return CSR(starts_from(sizes[kept]), self.cells.ids[kept.repeat(sizes)], self.cells.values)
 
     def line(self, token: int) -> str:
-        return self.text[slice(*self.rows[token, :2])].tobytes().decode("utf-8", "surrogateescape")
+        return self.text[slice(*self.rows[token, SPAN])].tobytes().decode("utf-8", "surrogateescape")
 
     def last_items(self) -> np.ndarray:
         """The last item on each line."""
-        return self.cells.ids[self.cells.starts[self.rows[:, 3].cumsum()] - 1]
+        return self.cells.ids[self.cells.starts[self.rows[:, WIDTH].cumsum()] - 1]
 
     def first_items(self) -> np.ndarray:
         """The first item on each line."""
-        return self.cells.ids[self.cells.starts[starts_from(self.rows[:, 3])[:-1]]]
+        return self.cells.ids[self.cells.starts[starts_from(self.rows[:, WIDTH])[:-1]]]
 
     def __len__(self) -> int:
         return len(self.rows)
 
     @property
     def width(self) -> int:
-        return int(self.rows[0, 3])
+        return int(self.rows[0, WIDTH])
 
     @property
     def is_ragged(self) -> bool:
-        return bool((self.rows[:, 3] != self.rows[:1, 3]).any())
+        return bool((self.rows[:, WIDTH] != self.rows[:1, WIDTH]).any())
 
     @property
     def usual_width(self) -> int:
-        return int(np.bincount(self.rows[:, 3]).argmax())
+        return int(np.bincount(self.rows[:, WIDTH]).argmax())
 
     def where(self, token: int) -> str:
-        return place_in(self.starts, token) if self.from_lists else f"{self.name}:{self.rows[token, 2]}"
+        return place_in(self.starts, token) if self.from_lists else f"{self.name}:{self.rows[token, LINE]}"
 
     def where_entry(self, entry: int) -> str:
         return self.where(int(self.cells.starts.searchsorted(entry, "right") - 1) // self.width)
@@ -142,8 +151,9 @@ class Columns:
             raise InputError(f"{self.name}: empty; it holds no token")
         if self.is_ragged:
             usual = self.usual_width
-            token = int((self.rows[:, 3] != usual).argmax())
-            found, kind = self.rows[token, 3] - self.from_lists, "tabs" if self.by_tabs else "spaces"
+            token = int((self.rows[:, WIDTH] != usual).argmax())
+            found = self.rows[token, WIDTH] - self.from_lists
+            kind = "tabs" if self.by_tabs else "spaces"
             shape = "columns, where most tokens" if self.from_lists else f"columns between {kind}, where most lines"
             raise InputError(f"{self.where(token)}: {found} {shape} have {usual - self.from_lists}{self.hint(token)}")
 
@@ -193,7 +203,8 @@ class Columns:
         """A column of labels: the distinct ones, and each token's number among them. Spaces stay within a label."""
         column %= self.width
         first, end = self.cells.starts[column : -1 : self.width], self.cells.starts[column + 1 :: self.width]
-        ids, names = self.cells.ids.take(first, mode="clip").astype(np.int64), collections.defaultdict[str, int]()
+        ids = self.cells.ids.take(first, mode="clip").astype(np.int64)
+        names = collections.defaultdict[str, int]()
         names.default_factory = names.__len__
         odd = np.flatnonzero(end - first != 1)
         ids[odd] = 0

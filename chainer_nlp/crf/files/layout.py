@@ -74,7 +74,9 @@ class Layout(NamedTuple):
 
     def _readings(self, table: Columns) -> list[list[int]]:
         table.check_shape()
-        width, count, last = table.width - table.from_lists, len(self.columns), max(self.columns)
+        width = table.width - table.from_lists
+        count = len(self.columns)
+        last = max(self.columns)
         readings = []
         if width >= self.width or last < min(width, self.label):
             readings.append(self.columns)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from chainer_nlp.crf.files.columns import Columns
+from chainer_nlp.crf.files.columns import FIRST_BYTE, WIDTH, Columns
 from chainer_nlp.text.schemes import STRAY, ChunkLabels
 
 log = logging.getLogger(__name__)
@@ -34,14 +34,15 @@ def without_comments(table: Columns) -> Columns:
 
     So a token may be # or a hashtag. Where the tokens are numbered, every line that begins with # is a comment.
     """
-    if not (table.text[table.rows[:, 0]] == ord("#")).any():
+    if not (table.text[table.rows[:, FIRST_BYTE]] == ord("#")).any():
         return table
     kinds = _line_kinds(table)
     has_hash = np.isin(kinds, (_HASH, _HASH_AND_MORE))
     is_token = ~has_hash & (kinds != _DOCUMENT)
     if not is_token.any():
         return table
-    widths, last = table.rows[:, 3], table.last_items()
+    widths = table.rows[:, WIDTH]
+    last = table.last_items()
     width = np.bincount(widths[is_token]).argmax()
     if width > 2 and (kinds[is_token] <= _RANGE_OR_EMPTY_NODE).mean() > 0.9:
         return table.setting_aside(has_hash)
@@ -61,13 +62,15 @@ def without_header(table: Columns) -> Columns:
         return table
     line = table.line(0)
     names = tuple(cell.strip() for cell in line.split("\t")) if table.by_tabs else tuple(line.split())
-    first, last = table.first_items(), table.last_items()
+    first = table.first_items()
+    last = table.last_items()
     if (last[1:] == last[0]).any():
         return table
     is_named = any(map(_WORD_HEADING.search, names)) and any(map(_LABEL_HEADING.search, names))
     if not is_named:
         labels = table.whole_cells()
-        chunks, counts = ChunkLabels(labels.names), np.bincount(labels.ids)
+        chunks = ChunkLabels(labels.names)
+        counts = np.bincount(labels.ids)
         is_the_stray = np.flatnonzero(chunks.roles == STRAY).tolist() == [labels.ids[0]] and chunks.mark_chunks(counts)
         if not is_the_stray or (first[1:] == first[0]).any() or not re.search(r"[^\W\d]{3}", names[-1]):
             return table
@@ -78,7 +81,7 @@ def without_header(table: Columns) -> Columns:
 def without_annotation_marks(table: Columns) -> tuple[Columns, bool]:
     """Less `-DOCSTART-` lines, or less CoNLL-U's ranges and empty nodes; and whether it is CoNLL-U."""
     kinds = _line_kinds(table)
-    is_word = (kinds == _NUMBER) & (table.rows[:, 3] >= len(CONLLU_COLUMNS))
+    is_word = (kinds == _NUMBER) & (table.rows[:, WIDTH] >= len(CONLLU_COLUMNS))
     if 2 * is_word.sum() > len(table):  # with further columns, it is CoNLL-U Plus
         words = table.setting_aside(kinds == _RANGE_OR_EMPTY_NODE)
         if table.usual_width == len(CONLLU_COLUMNS) or is_counter(words, 0):

@@ -12,7 +12,8 @@ _NEEDS_QUOTES = re.compile(rb'""|[,; ]')
 
 def unquoted(blocks: list[bytes], by_tabs: bool) -> list[bytes]:
     """A writer quotes a cell on nearly every line, or else just the cells that need it. It leaves no quote bare."""
-    cell, contents = _CELLS[by_tabs], list[bytes]()
+    cell = _CELLS[by_tabs]
+    contents = list[bytes]()
     for block in blocks:
         if b'"' in block:
             if b'"' in cell.sub(b"", block[: block.find(b"\n", block.index(b'"')) + 1]):  # the usual, quick answer

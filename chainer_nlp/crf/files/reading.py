@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from chainer_nlp.crf.files.columns import ODD_SPACES, Columns
+from chainer_nlp.crf.files.columns import FIRST_BYTE, LINE, ODD_SPACES, WIDTH, Columns
 from chainer_nlp.crf.files.other_lines import without_annotation_marks, without_comments, without_header
 from chainer_nlp.crf.files.quotes import unquoted
 from chainer_nlp.crf.labels import as_bytes
@@ -46,7 +46,7 @@ def squeezed_table(name: str, texts: Iterable[str], lines_before: int = 0) -> Co
     table = _mended(Columns.parse(name, blocks, by_tabs=True), 1)
     for rows in table.rows, table.other_lines:
         if rows is not None:
-            rows[:, 2] += lines_before
+            rows[:, LINE] += lines_before
     return table if lines_before else without_header(table)
 
 
@@ -82,13 +82,14 @@ def _mended(whole: Columns, width: int) -> Columns:
 
 
 def _without_surplus_tabs(table: Columns, width: int) -> Columns:
-    ends = starts_from(table.rows[:, 3])
+    ends = starts_from(table.rows[:, WIDTH])
     if not (table.by_tabs and (table.cells.starts[ends[1:]] == table.cells.starts[ends[1:] - 1]).any()):
         return table
     tokens = without_comments(table)
-    ends, filled = starts_from(tokens.rows[:, 3]), np.flatnonzero(np.diff(tokens.cells.starts))
+    ends = starts_from(tokens.rows[:, WIDTH])
+    filled = np.flatnonzero(np.diff(tokens.cells.starts))
     width = max(width, int((filled - ends[ends.searchsorted(filled, "right") - 1]).max()) + 1)
-    if tokens.rows[:, 3].max() <= width:
+    if tokens.rows[:, WIDTH].max() <= width:
         return table
     surplus = rb"(?m)^((?:[^\t\n]*\t){%d}[^\t\n]*)\t[\t ]*$" % (width - 1)
     return Columns.parse(table.name, [re.sub(surplus, rb"\1", table.text.tobytes())], by_tabs=True)
@@ -98,5 +99,5 @@ def _with_space_tokens(table: Columns) -> Columns:
     """Between spaces, a line that begins with one and is a column short has a space for its token."""
     if table.by_tabs or not table.is_ragged:
         return table
-    is_indented = table.text[table.rows[:, 0]] == ord(" ")
-    return table.with_empty_first_cells(is_indented & (table.rows[:, 3] == table.usual_width - 1))
+    is_indented = table.text[table.rows[:, FIRST_BYTE]] == ord(" ")
+    return table.with_empty_first_cells(is_indented & (table.rows[:, WIDTH] == table.usual_width - 1))

@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from chainer_nlp.crf.files.columns import Columns
+from chainer_nlp.crf.files.columns import Columns, paragraph_starts
 from chainer_nlp.crf.files.other_lines import is_counter
 from chainer_nlp.crf.files.reading import annotated_table
 from chainer_nlp.crf.labels import Labels
 from chainer_nlp.crf.measures import accuracy, compare, name_strays
 from chainer_nlp.errors import InputError
 from chainer_nlp.text.reader import TextFile
+from chainer_nlp.text.sequences import Sequences
 
 _PROBABILITY = r"(?:[01](?:\.[0-9]+)?|[0-9](?:\.[0-9]+)?e-[0-9]+)"
 _POCKET_HEADING = re.compile(rf"{_PROBABILITY}(?:\t{_PROBABILITY})*")
@@ -41,8 +42,8 @@ def score_result(file: TextFile, columns: Sequence[int] | None = None) -> dict[s
 
 def _paragraphs(lines: list[str]) -> list[list[int]]:
     """Each one's line numbers, from 0."""
-    runs = itertools.groupby(range(len(lines)), lambda number: bool(lines[number].strip()))
-    return [list(numbers) for has_text, numbers in runs if has_text]
+    numbers = np.flatnonzero([bool(line.strip()) for line in lines])
+    return Sequences(numbers, paragraph_starts(numbers)).tolist()
 
 
 def _drop_crfpp_additions(lines: list[str]) -> bool:
@@ -133,7 +134,8 @@ def _find_columns(table: Columns) -> tuple[int, int]:
         if not earlier_labels(predicted - 1):
             break
         predicted -= 1
-    guess, candidates = columns[predicted], earlier_labels(predicted)
+    guess = columns[predicted]
+    candidates = earlier_labels(predicted)
     if not candidates and predicted and set(columns[predicted - 1].names) & set(guess.names):
         candidates = [predicted - 1]
     if not candidates or _is_second_best(columns[candidates[-1]], guess, table.starts):

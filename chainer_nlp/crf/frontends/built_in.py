@@ -4,17 +4,21 @@ import functools
 import itertools
 import unicodedata
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from chainer_nlp.crf.files.columns import Columns, Key
 from chainer_nlp.crf.files.layout import Layout
-from chainer_nlp.crf.labels import Labels
+from chainer_nlp.crf.labels import Labels, longest_sentence
 from chainer_nlp.crf.sparse.items import Items
 from chainer_nlp.crf.sparse.observations import Cells
 from chainer_nlp.crf.sparse.tagger import SparseTagger
 from chainer_nlp.crf.sparse.templates import Template, label_templates, named_template
+from chainer_nlp.crf.states import Targets
+from chainer_nlp.crf.trainers.fit import Examples, fit
+from chainer_nlp.crf.trainers.logs import BriefLog
+from chainer_nlp.crf.trainers.options import Options
 from chainer_nlp.text.reader import TextFile
 
 
@@ -67,12 +71,21 @@ def cells_for(tokens: Sequence[Labels], starts: np.ndarray, items: Items, learn:
     return Cells.of_single_items(np.column_stack([views[ids], *others]), starts)
 
 
-class BuiltInTagger(SparseTagger):
+class BuiltInTagger(SparseTagger[Columns]):
     kind = "auto"
 
     def __init__(self, *arguments: Any, layout: Sequence[Any]) -> None:
         self.layout = Layout.checked(layout)
         super().__init__(*arguments, layout=self.layout)
+
+    @classmethod
+    def trained(cls, table: Columns, targets: Targets, order: int, options: Options, layout: Layout) -> Self:
+        tokens = layout.tokens(table)
+        items = Items([])
+        states = Labels(targets.states or targets.labels, targets.ids)
+        examples = Examples(cells_for(tokens, table.starts, items, learn=True), states, longest_sentence(table))
+        model = fit(templates_for(len(tokens), order), examples, options, BriefLog())
+        return cls(targets.labels, items, model, targets.states, layout=layout).expect_words_like(tokens[0].respelt())
 
     def cells(self, table: Columns) -> Cells:
         tokens = self.layout.tokens(table, self._knows)

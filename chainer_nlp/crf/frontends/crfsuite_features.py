@@ -19,8 +19,8 @@ from chainer_nlp.crf.trainers.logs import Log
 from chainer_nlp.crf.trainers.options import Options, Penalty
 from chainer_nlp.crf.trainers.problem import Goal, Problem
 from chainer_nlp.errors import InputError
-from chainer_nlp.kernels.crf.attributes import Attributes
-from chainer_nlp.kernels.crf.sparse import CSR, Features
+from chainer_nlp.kernels.sparse.attributes import Attributes
+from chainer_nlp.kernels.sparse.csr import CSR, Features
 from chainer_nlp.text.sequences import Sequences
 from chainer_nlp.text.spelling import respelt
 from chainer_nlp.text.unknown import UnknownCheck, held_out_share
@@ -81,7 +81,8 @@ def _shuffle(examples: Examples) -> None:
 
 def _goal(recipe: Recipe, old: DictTagger | None, problem: Problem) -> Goal:
     every = problem.observations.every_feature()
-    numbers, start = _chosen(problem, every, recipe), None
+    numbers = _chosen(problem, every, recipe)
+    start = None
     if old:
         places = _places_of(old, every, problem.observations.chain.labels)
         numbers = np.union1d(numbers, places)

@@ -111,7 +111,8 @@ class CRFEstimator(BaseEstimator):
         return self.predict([xseq])[0]
 
     def predict_marginals(self, X: Sentences, fixed: Fixed = None) -> list[list[dict[str, float]]]:
-        labels, arrays = self.classes_, self.tagger_.marginals(X, fixed, self.scheme)
+        labels = self.classes_
+        arrays = self.tagger_.marginals(X, fixed, self.scheme)
         return _Predictions([dict(zip(labels, row, strict=True)) for row in array.tolist()] for array in arrays)
 
     def predict_marginals_single(self, xseq: Sequence[Any]) -> list[dict[str, float]]:

@@ -20,8 +20,8 @@ from chainer_nlp.crf.sparse.observations import Cells
 from chainer_nlp.crf.sparse.tagger import SparseTagger
 from chainer_nlp.crf.tagger import Sentences
 from chainer_nlp.errors import InputError
-from chainer_nlp.kernels.crf.attributes import DEEPEST, Attributes, Rows
-from chainer_nlp.kernels.crf.sparse import CSR
+from chainer_nlp.kernels.sparse.attributes import DEEPEST, Attributes, Rows
+from chainer_nlp.kernels.sparse.csr import CSR
 from chainer_nlp.text.arguments import describe, is_table, token_lists
 from chainer_nlp.text.sequences import starts_from
 from chainer_nlp.text.spelling import Form, respelt
@@ -46,7 +46,8 @@ class FeatureTable:
         found = [self._rows(low, attributes, form, learn) for low in range(0, len(self), _TOKENS_AT_ONCE)]
         parts = [rows.matrix for rows in found]
         starts = starts_from(np.concatenate([part.starts[1:] - part.starts[:-1] for part in parts]))
-        ids, values = np.concatenate([part.ids for part in parts]), np.concatenate([part.values for part in parts])
+        ids = np.concatenate([part.ids for part in parts])
+        values = np.concatenate([part.values for part in parts])
         matrix = CSR(starts, ids, values[:0] if (values == 1).all() else values)
         return Cells(matrix, 1, self.starts), sum(rows.dropped for rows in found)
 
@@ -99,7 +100,7 @@ def _are_names(values: Any) -> bool:
     return is_list and all(isinstance(value, str | bytes) for value in values)
 
 
-class DictTagger(SparseTagger):
+class DictTagger(SparseTagger[FeatureTable]):
     kind = "dicts"
     unrecorded_share = None
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from chainer_nlp.crf.files.columns import Columns, Key
+from chainer_nlp.crf.files.columns import WIDTH, Columns, Key
 from chainer_nlp.crf.files.reading import read_columns
 from chainer_nlp.crf.labels import NO_LABEL, Labels, for_training, longest_sentence
 from chainer_nlp.crf.measures import name_strays
@@ -21,7 +21,7 @@ from chainer_nlp.errors import InputError
 from chainer_nlp.text.reader import TextFile
 
 
-class PocketTagger(SparseTagger):
+class PocketTagger(SparseTagger[Columns]):
     kind = "pocket"
 
     def __init__(self, *arguments: Any, width: int, by_tabs: bool, has_unions: bool = True) -> None:
@@ -45,7 +45,7 @@ class PocketTagger(SparseTagger):
         if len(table) and not table.by_tabs and self.by_tabs and self.width == 2 and self.has_unions:
             # Without tabs this may be one unlabelled column, whose spaces separate items.
             is_labelled = table.width == 2 and not table.is_ragged and table.whole_cells().are_mostly(self.labels)
-            if not is_labelled and table.rows[:, 3].max() > 1:
+            if not is_labelled and table.rows[:, WIDTH].max() > 1:
                 table = table.cut_again(by_tabs=True)
         table.check_shape()
         label = table.label_column(self.labels, self.width - 1, self.columns, table.width == self.width)

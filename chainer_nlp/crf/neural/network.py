@@ -5,14 +5,14 @@ scores = W BiLSTM(... BiLSTM(x)) + b;    P(labels) = CRF(scores)
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import chainer
 import numpy as np
 
 from chainer_nlp import functions
 from chainer_nlp.functions import DropoutState
-from chainer_nlp.kernels import lookup
+from chainer_nlp.kernels.nn import lookup
 from chainer_nlp.links import CRF, BiLSTM, Embedding, Linear
 from chainer_nlp.text.sequences import Sequences
 
@@ -31,6 +31,18 @@ class Tokens(NamedTuple):
         return self._replace(sentences=self.sentences.take(chosen))
 
 
+class TaggingNetwork(Protocol):
+    """What a `NeuralTagger` asks of its Chain. If that has a `CRF` link named `crf`, decoding uses its transitions."""
+
+    def forward(
+        self, tokens: Tokens, labels: np.ndarray, dropout: DropoutState, rarity: Any = None
+    ) -> chainer.Variable:
+        """The summed loss."""
+
+    def scores(self, tokens: Tokens, dropout: DropoutState, rarity: Any = None) -> chainer.Variable:
+        """(tokens, labels)."""
+
+
 class BiLSTMCRF(chainer.Chain):
     def __init__(
         self,
@@ -44,7 +56,8 @@ class BiLSTMCRF(chainer.Chain):
     ) -> None:
         """`tables` has each column's vocabulary size and vector width. With 0 `letters`, words are not spelt."""
         super().__init__()
-        rng, width = np.random.default_rng(seed), sum(width for _, width in tables) + (SPELLING_WIDTH if letters else 0)
+        rng = np.random.default_rng(seed)
+        width = sum(width for _, width in tables) + (SPELLING_WIDTH if letters else 0)
         with self.init_scope():
             self.tables = chainer.ChainList(*[Embedding(*table, rng, deviation=0.3) for table in tables])
             self.letters = Embedding(letters, LETTER_WIDTH, rng) if letters else None
@@ -57,12 +70,14 @@ class BiLSTMCRF(chainer.Chain):
         self, tokens: Tokens, labels: np.ndarray, dropout: DropoutState, rarity: Any = None
     ) -> chainer.Variable:
         """-ln P(labels), summed. `labels` and `rarity` have a row for each of `tokens.ids`."""
-        sentences, scores = tokens.sentences, self.scores(tokens, dropout, rarity)
+        sentences = tokens.sentences
+        scores = self.scores(tokens, dropout, rarity)
         return self.crf(scores, labels[sentences.ids], reduce="sum", lengths=sentences.lengths)
 
     def scores(self, tokens: Tokens, dropout: DropoutState, rarity: Any = None) -> chainer.Variable:
         """In training, each id becomes 0, the unknown one, with the probability in `rarity`."""
-        sentences, ids = tokens.sentences, tokens.ids[tokens.sentences.ids]
+        sentences = tokens.sentences
+        ids = tokens.ids[tokens.sentences.ids]
         if rarity is not None:
             ids[dropout.chances(sentences)[:, None] < rarity[sentences.ids]] = 0
         looked_up = [table(Sequences(ids[:, n].copy(), sentences.starts)) for n, table in enumerate(self.tables)]
@@ -70,7 +85,8 @@ class BiLSTMCRF(chainer.Chain):
         if self.letters is not None and self.speller is not None:
             words, rows = lookup.distinct(tokens.words[sentences.ids], len(tokens.spellings))
             parts.append(functions.take_rows(self.speller(*self.letters(tokens.spellings.take(words))).h, rows))
-        x, steps = chainer.functions.concat(parts), sentences.numbered()
+        x = chainer.functions.concat(parts)
+        steps = sentences.numbered()
         for layer in self.layers:
             x = layer(dropout.on_tokens(x, sentences), steps).every_h
         return self.output(dropout.on_tokens(x, sentences))

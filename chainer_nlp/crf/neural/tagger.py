@@ -11,13 +11,13 @@ import numpy as np
 from chainer_nlp.crf.files.columns import Key
 from chainer_nlp.crf.files.layout import Knowledge, Layout
 from chainer_nlp.crf.labels import Labels, numbered
-from chainer_nlp.crf.neural.network import BiLSTMCRF, Tokens
-from chainer_nlp.crf.tagger import Scored, Tagger
+from chainer_nlp.crf.neural.network import BiLSTMCRF, TaggingNetwork, Tokens
+from chainer_nlp.crf.tagger import Input, Scored, Tagger
 from chainer_nlp.errors import InputError
 from chainer_nlp.functions import DropoutState
-from chainer_nlp.kernels.backend import to_host
 from chainer_nlp.kernels.crf.lattice import chain_for
 from chainer_nlp.kernels.crf.partition import Tables
+from chainer_nlp.kernels.runtime.dispatch import to_host
 from chainer_nlp.links.weights import weights_of
 from chainer_nlp.store.model_file import StoredModel
 from chainer_nlp.text.batches import runs_of_tokens
@@ -33,7 +33,7 @@ _TOKENS_AT_ONCE = 4096
 _SPELT = 10  # letters from each end of a longer word
 
 
-class NeuralTagger(Tagger, NeuralModel):
+class NeuralTagger(Tagger[Input], NeuralModel):
     """The BiLSTM-CRF of `crf train`. It has a vocabulary for each column, and then one of letters if it `spells`."""
 
     kind: ClassVar[str] = "bilstm"
@@ -42,7 +42,7 @@ class NeuralTagger(Tagger, NeuralModel):
     def __init__(
         self,
         labels: Sequence[str],
-        states: Any,
+        states: Sequence[str] | None,
         vocabularies: Sequence[Vocabulary],
         settings: Settings,
         layout: Any,
@@ -57,7 +57,9 @@ class NeuralTagger(Tagger, NeuralModel):
         self.chain = chain_for(len(self.meanings), tuple(tuple(range(-k, 1)) for k in orders), ())
 
     @classmethod
-    def untrained(cls, table: Any, labels: Sequence[str], states: Any, settings: Settings, layout: Any = None) -> Self:
+    def untrained(
+        cls, table: Input, labels: Sequence[str], states: Sequence[str] | None, settings: Settings, layout: Any = None
+    ) -> Self:
         columns = [column.respelt() for column in cls.columns_of(table, layout)]
         if cls.spells:
             columns = [columns[0].mapped(str.lower), *columns[1:], numbered("".join(columns[0].names))]
@@ -65,21 +67,21 @@ class NeuralTagger(Tagger, NeuralModel):
         return cls(labels, states, vocabularies, settings, layout).expect_words_like(columns[0])
 
     @classmethod
-    def columns_of(cls, table: Any, layout: Any, knows: Knowledge | None = None) -> list[Labels]:
+    def columns_of(cls, table: Input, layout: Any, knows: Knowledge | None = None) -> list[Labels]:
         return layout.tokens(table, knows)
 
     def _knows(self, column: int, values: Sequence[str]) -> np.ndarray:
         values = respelt(values if column else list(map(str.lower, values)), self.form)
         return self.vocabularies[min(column, len(self.vocabularies) - 1)].ids_of(values) != UNKNOWN
 
-    def new_network(self, s: Settings, seed: Any) -> Any:
+    def new_network(self, settings: Settings, seed: Any) -> TaggingNetwork:
         sizes = list(map(len, self.vocabularies))
         letters = sizes.pop() if self.spells else 0
         # A column of tags needs no wider a vector than it has values.
-        tables = [(size, s.embed[0] if n == 0 else min(s.embed[1], size)) for n, size in enumerate(sizes)]
-        return BiLSTMCRF(tables, letters, len(self.meanings), s.hidden, s.layers, s.order, seed)
+        tables = [(size, settings.embed[0] if n == 0 else min(settings.embed[1], size)) for n, size in enumerate(sizes)]
+        return BiLSTMCRF(tables, letters, len(self.meanings), settings.hidden, settings.layers, settings.order, seed)
 
-    def encode(self, table: Any, is_input: bool = False) -> Tokens:
+    def encode(self, table: Input, is_input: bool = False) -> Tokens:
         sentences = Sequences(np.arange(len(table)), table.starts)
         sentences.check_lengths(MAX_TOKENS, lambda sentence: table.where(table.starts[sentence]))
         columns = [column.respelt(self.form) for column in self.columns_of(table, self.layout, self._knows)]
@@ -97,14 +99,13 @@ class NeuralTagger(Tagger, NeuralModel):
             self.check_words(columns[0], known[0].ids_of(columns[0].names) != UNKNOWN)
         return Tokens(sentences, np.stack(ids, axis=1), words.ids, spellings)
 
-    def scored(self, table: Any) -> Iterator[Scored]:
-        tokens, tables = (
-            self.encode(table, is_input=True),
-            self.private_network.crf.transitions if self.chain.shared else [],
-        )
+    def scored(self, table: Input) -> Iterator[Scored]:
+        tokens = self.encode(table, is_input=True)
+        tables = self.private_network.crf.transitions if self.chain.shared else []
         shared = np.concatenate([np.empty(0, np.float32), *(to_host(table.array).ravel() for table in tables)])
         for run in runs_of_tokens(tokens.sentences.lengths, _TOKENS_AT_ONCE):
-            some, first = tokens.take(run), table.starts[run[0]]
+            some = tokens.take(run)
+            first = table.starts[run[0]]
             scores = self.decoding(functools.partial(_host_scores, some))
             span = slice(first, first + len(scores))
             yield Scored(span, some.sentences.starts, Tables(scores, shared, scores[:, :0].copy()))
@@ -113,7 +114,8 @@ class NeuralTagger(Tagger, NeuralModel):
         return self.layout.read_key(file, self.labels, self._knows)
 
     def contents(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        words, settings = [vocabulary.words for vocabulary in self.vocabularies], dataclasses.asdict(self.settings)
+        words = [vocabulary.words for vocabulary in self.vocabularies]
+        settings = dataclasses.asdict(self.settings)
         header = {"words": words, "settings": settings, "layout": self.layout, "history": self.history}
         return header, weights_of(self.private_network)
 
@@ -134,7 +136,7 @@ class NeuralTagger(Tagger, NeuralModel):
         return tagger
 
 
-def _host_scores(tokens: Tokens, network: Any) -> np.ndarray:
+def _host_scores(tokens: Tokens, network: TaggingNetwork) -> np.ndarray:
     return to_host(network.scores(tokens, DropoutState()).array)
 
 

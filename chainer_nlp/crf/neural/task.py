@@ -1,11 +1,9 @@
 """Training a tagger's network."""
 
-from typing import Any
-
 import chainer
 import numpy as np
 
-from chainer_nlp.crf.labels import Labels
+from chainer_nlp.crf.labels import Labels, Table
 from chainer_nlp.crf.neural.tagger import NeuralTagger
 from chainer_nlp.functions import DropoutState
 from chainer_nlp.text.batches import shuffled_batches
@@ -14,10 +12,12 @@ from chainer_nlp.training.task import Figures, Task
 _RARITY = 0.5  # in training, an id that occurs n times is hidden with probability _RARITY / (_RARITY + n)
 
 
-class TaggingTask(Task):
-    def __init__(self, model: NeuralTagger, table: Any, states: np.ndarray, dev: tuple[Any, Labels] | None) -> None:
+class TaggingTask(Task[NeuralTagger]):
+    def __init__(self, model: NeuralTagger, table: Table, states: np.ndarray, dev: tuple[Table, Labels] | None) -> None:
         super().__init__(model)
-        self.tokens, self.states, self.dev = model.encode(table), states, dev
+        self.tokens = model.encode(table)
+        self.states = states
+        self.dev = dev
         counts = np.stack([np.bincount(ids)[ids] for ids in self.tokens.ids.T], axis=1)
         self.rarity = (_RARITY / (_RARITY + counts)).astype(np.float32)
 

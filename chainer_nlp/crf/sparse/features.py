@@ -7,7 +7,7 @@ import numpy as np
 from chainer_nlp.crf.sparse.observations import SHARED, Block, Observations
 from chainer_nlp.kernels.crf.constraints import FREE
 from chainer_nlp.kernels.crf.labelling import label_tuples
-from chainer_nlp.kernels.crf.sparse import Features
+from chainer_nlp.kernels.sparse.csr import Features
 from chainer_nlp.training.ranks import ranks
 
 
@@ -34,10 +34,12 @@ def seen(
     observations: Observations, blocks: Sequence[Block], labels: np.ndarray, by_value: bool = False
 ) -> tuple[np.ndarray, np.ndarray]:
     """Which of `every_feature()` occur with the true labels, and how often or, `by_value`, with what total value."""
-    every, (shapes, shape_of) = observations.every_feature(), observations.shapes()
+    every = observations.every_feature()
+    shapes, shape_of = observations.shapes()
     found = [(np.empty(0, np.int64), np.empty(0))]
     for block in blocks:
-        truth, tokens = labels[block.tokens], np.arange(block.starts[-1])
+        truth = labels[block.tokens]
+        tokens = np.arange(block.starts[-1])
         positions = tokens - block.starts[:-1].repeat(np.diff(block.starts))
         tuples = np.array([label_tuples(truth, shape, observations.chain.labels) for shape in shapes])
         acts = np.array(
@@ -45,11 +47,14 @@ def seen(
         )
         for kind, matrix in enumerate(block.matrices):
             if kind == SHARED:
-                ids, rows = matrix.ids.repeat(len(tokens)), np.tile(tokens, len(matrix.ids))
+                ids = matrix.ids.repeat(len(tokens))
+                rows = np.tile(tokens, len(matrix.ids))
             else:
-                ids, rows = matrix.ids, tokens.repeat(np.diff(matrix.starts))
+                ids = matrix.ids
+                rows = tokens.repeat(np.diff(matrix.starts))
             places = shape_of[ids] * len(tokens) + rows
-            counted, has_values = acts.take(places), by_value and kind != SHARED and len(matrix.values)
+            counted = acts.take(places)
+            has_values = by_value and kind != SHARED and len(matrix.values)
             hits = (every.first[ids] + tuples.take(places))[counted]
             found.append(_totals(hits, matrix.values[counted] if has_values else None))
     return _merged(ranks.gather(_merged(found)))

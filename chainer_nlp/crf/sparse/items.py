@@ -11,9 +11,10 @@ import numpy as np
 from chainer_nlp.crf.files.columns import Columns
 from chainer_nlp.crf.labels import Labels
 from chainer_nlp.errors import InputError
-from chainer_nlp.kernels import lookup
-from chainer_nlp.kernels.crf.observe import ABSENT, drop_absent
-from chainer_nlp.kernels.crf.sparse import CSR
+from chainer_nlp.kernels.nn import lookup
+from chainer_nlp.kernels.sparse.csr import CSR
+from chainer_nlp.kernels.sparse.hashing import ABSENT
+from chainer_nlp.kernels.sparse.observe import drop_absent
 from chainer_nlp.store.model_file import require
 from chainer_nlp.text.spelling import Form, numbering, respelt
 
@@ -75,7 +76,8 @@ class Items:
             pairs = [pair for name in names if (pair := _name_and_value(name))]
             if len(pairs) < len(names):
                 raise InputError(f"{_first_without_value(table, entries)}, and the model is real-valued")
-            names, values[used] = [name for name, _ in pairs], [value for _, value in pairs]
+            names = [name for name, _ in pairs]
+            values[used] = [value for _, value in pairs]
         if not learn:
             self.check_encoding(table.name, names)
         ids[used] = self.numbers_of(names, learn)

@@ -9,9 +9,9 @@ from chainer_nlp.crf.sparse.observations import Block, Observations
 from chainer_nlp.crf.sparse.scorer import Scorer
 from chainer_nlp.functions.crf import CRFLoss
 from chainer_nlp.functions.fused import FusedFunction
-from chainer_nlp.kernels.backend import Array
-from chainer_nlp.kernels.crf import sparse
 from chainer_nlp.kernels.crf.labelling import labelling_for
+from chainer_nlp.kernels.runtime.dispatch import Array
+from chainer_nlp.kernels.sparse import csr
 from chainer_nlp.store.scratch import Scratch
 from chainer_nlp.training.configuration import TRAINING, configured
 
@@ -20,19 +20,21 @@ class IndexedBlock:
     """A labelled block, indexed once for the many gradients to come."""
 
     def __init__(self, block: Block, labels: np.ndarray, observations: Observations, scratch: Scratch) -> None:
-        self.block, self.labelling = block, labelling_for(observations.chain, labels[block.tokens], block.starts)
+        self.block = block
+        self.labelling = labelling_for(observations.chain, labels[block.tokens], block.starts)
         self.occurrences = []
         for matrix in block.matrices:
-            used, transposed = sparse.transposed(matrix, len(observations.keys))
-            self.occurrences.append(sparse.Transposed(scratch.keep(used), sparse.CSR(*map(scratch.keep, transposed))))
+            used, transposed = csr.transposed(matrix, len(observations.keys))
+            self.occurrences.append(csr.Transposed(scratch.keep(used), csr.CSR(*map(scratch.keep, transposed))))
 
 
 class SparseCRF(chainer.Link):
     """One parameter, `w`, holds every feature's weight."""
 
-    def __init__(self, observations: Observations, features: sparse.Features, w: np.ndarray, scratch: Scratch) -> None:
+    def __init__(self, observations: Observations, features: csr.Features, w: np.ndarray, scratch: Scratch) -> None:
         super().__init__()
-        self.features, self.scorer = features, Scorer(observations, features, w, scratch)
+        self.features = features
+        self.scorer = Scorer(observations, features, w, scratch)
         with self.init_scope():
             self.w = chainer.Parameter(w)
         self.cleargrads()
@@ -67,7 +69,9 @@ class ObservedTables(FusedFunction):
     """From the weights, which the link's scorer has been given, to a block's per-token, shared and local tables."""
 
     def __init__(self, link: SparseCRF, example: IndexedBlock, into: np.ndarray | None) -> None:
-        self.link, self.example, self.into = link, example, into
+        self.link = link
+        self.example = example
+        self.into = into
 
     def compute(self, w: Array) -> Sequence[Array]:
         shape = (self.link.features.first[-1],)
@@ -77,5 +81,5 @@ class ObservedTables(FusedFunction):
     def differentiate(self, *d_tables: Array) -> Sequence[Array]:
         gradient = np.zeros_like(self.link.w.array) if self.into is None else self.into
         for occurrences, d_table in zip(self.example.occurrences, d_tables, strict=True):
-            sparse.add_gradient(occurrences, self.link.features, np.atleast_2d(d_table), gradient)
+            csr.add_gradient(occurrences, self.link.features, np.atleast_2d(d_table), gradient)
         return (gradient if self.into is None else None,)

@@ -2,8 +2,8 @@
 
 import functools
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from chainer_nlp.crf.sparse.observations import Cells, Observations
 from chainer_nlp.crf.sparse.scorer import Scorer
 from chainer_nlp.crf.sparse.templates import Template
 from chainer_nlp.crf.tagger import Scored
-from chainer_nlp.kernels.crf.sparse import Features
+from chainer_nlp.kernels.sparse.csr import Features
 from chainer_nlp.store.model_file import require
 from chainer_nlp.store.scratch import Scratch
 
@@ -24,6 +24,8 @@ class SparseModel:
     observations: Observations
     features: Features
     w: np.ndarray
+    options: dict[str, Any] = field(default_factory=dict)  # how it was trained, where that is known
+    history: list[dict[str, float]] = field(default_factory=list)  # a row for each iteration
 
     def scored(self, cells: Cells) -> Iterator[Scored]:
         for block in self.observations.blocks(cells, _BLOCK_ENTRIES, self.w.dtype):
@@ -40,10 +42,13 @@ class SparseModel:
 
     def without_unused(self) -> Self:
         """The same model, less its zero weights if they are most, and less observations that have no weight."""
-        features, w, observations = self.features, self.w, self.observations
+        features = self.features
+        w = self.w
+        observations = self.observations
         if np.count_nonzero(w) < len(w) / 2:
             kept = np.flatnonzero(w)
-            features, w = only(features, kept), w[kept]
+            features = only(features, kept)
+            w = w[kept]
         used = np.flatnonzero(np.diff(features.first))
         if len(used) < len(features.bases):
             observations = Observations(observations.templates, observations.chain.labels, observations.keys[used])
@@ -61,7 +66,9 @@ class SparseModel:
         cls, arrays: Mapping[str, np.ndarray], templates: Sequence[Template], labels: int, items: int
     ) -> Self:
         """Kernels check no bounds, so every index in the file is checked here."""
-        keys, w, arity = arrays["keys"], arrays["weights"], max(len(template.places) for template in templates)
+        keys = arrays["keys"]
+        w = arrays["weights"]
+        arity = max(len(template.places) for template in templates)
         require(keys.shape[1:] == (1 + arity,) and np.isin(keys[:, 0], range(len(templates))).all())
         require(keys[:, 1:].max(initial=-1) < max(items, 1))
         observations = Observations(templates, labels, keys)

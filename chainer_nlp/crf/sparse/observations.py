@@ -8,11 +8,12 @@ import numpy as np
 
 from chainer_nlp.crf.sparse.templates import BUILT_IN, Template
 from chainer_nlp.errors import InputError
-from chainer_nlp.kernels.crf import observe
 from chainer_nlp.kernels.crf.lattice import Offsets, chain_for
-from chainer_nlp.kernels.crf.sparse import CSR, Features
-from chainer_nlp.kernels.threads import parts_for, split_evenly
-from chainer_nlp.store.scratch import Scratch
+from chainer_nlp.kernels.runtime.threads import parts_for, split_evenly
+from chainer_nlp.kernels.sparse import observe
+from chainer_nlp.kernels.sparse.csr import CSR, NO_ORIGIN, Features
+from chainer_nlp.kernels.sparse.hashing import table_of
+from chainer_nlp.store.scratch import ALWAYS_FITS, Scratch
 from chainer_nlp.text.batches import runs_of_tokens
 from chainer_nlp.text.sequences import starts_from
 
@@ -20,7 +21,6 @@ SCORES, SHARED, LOCAL = range(3)  # the order of `Tables`
 
 
 _BLOCK_OBSERVATIONS = 1 << 21
-_ALWAYS_FITS = 1 << 26  # bytes
 
 
 class Cells(NamedTuple):
@@ -49,10 +49,11 @@ def _kind(template: Template) -> int:
 
 
 class Observations:
-    """Templates, the chain that they define, and the numbering of what they have seen (see `kernels.crf.observe`)."""
+    """Templates, the chain that they define, and the numbering of what they saw (see `kernels.sparse.observe`)."""
 
     def __init__(self, templates: Sequence[Template], labels: int, keys: np.ndarray | None = None) -> None:
-        self.templates, self.arity = templates, max(len(template.places) for template in templates)
+        self.templates = templates
+        self.arity = max(len(template.places) for template in templates)
         factors = [tuple(dict.fromkeys(t.offsets for t in templates if _kind(t) == kind)) for kind in (SHARED, LOCAL)]
         try:
             self.chain = chain_for(labels, *factors)
@@ -66,24 +67,24 @@ class Observations:
 
     @property
     def keys(self) -> np.ndarray:
-        return self.table.keys[: self.table.size[0]]
+        return self._key_rows[: self.table.size[0]]
 
     def rules_for(self, numbers: list[int]) -> observe.Rules:
-        chosen, places = [self.templates[n] for n in numbers], np.zeros((len(numbers), self.arity, 2), np.int64)
+        chosen = [self.templates[n] for n in numbers]
+        places = np.zeros((len(numbers), self.arity, 2), np.int64)
         for row, template in zip(places, chosen, strict=True):
             row[: len(template.places)] = np.reshape(template.places, (-1, 2))
         columns = numbers, [template.reach for template in chosen], [len(template.places) for template in chosen]
         return observe.Rules(*np.array(columns, np.int64), places)  # type: ignore[call-arg]
 
     def _index(self, keys: np.ndarray, spare: int = 0) -> None:
-        if (needed := (len(keys) + spare) * (4 * keys.shape[1] + 16)) > _ALWAYS_FITS and spare:
+        if (needed := (len(keys) + spare) * (4 * keys.shape[1] + 16)) > ALWAYS_FITS and spare:
             cause = f"the templates make more than {len(keys):,} different observations".format
             Scratch().require_room(needed, cause, "use fewer templates, or cross fewer cells")
         room = np.empty((len(keys) + spare, keys.shape[1]), np.int32)
         room[: len(keys)] = keys
-        slots = np.full(1 << (2 * len(room)).bit_length(), observe.ABSENT, np.uint32)
-        self.table = observe.Table(room, slots, np.array([len(keys)]))
-        observe.fill_slots(self.table)
+        self._key_rows = room
+        self.table = table_of(room.reshape(-1), room.shape[1], np.empty(0, np.int64), len(keys), capacity=len(room))
         vars(self).pop("_every_shared", None)
 
     @functools.cached_property
@@ -102,7 +103,8 @@ class Observations:
             0 if kind == SCORES else chain.bases[chain.factors.index(t.offsets, len(chain.shared) * (kind == LOCAL))]
             for t, kind in zip(self.templates, map(_kind, self.templates), strict=True)
         ]
-        sizes, owners = np.array([chain.labels ** len(t.offsets) for t in self.templates]), self.keys[:, 0]
+        sizes = np.array([chain.labels ** len(t.offsets) for t in self.templates])
+        owners = self.keys[:, 0]
         return Features(starts_from(sizes[owners]), np.array(bases)[owners], np.empty(0, np.uint32))
 
     def count(self, rules: observe.Rules, cells: Cells) -> np.ndarray:
@@ -152,7 +154,7 @@ class Observations:
         starts = starts_from(counts.astype(np.int64))
         entries = int(starts[-1])
         out = CSR(starts, np.empty(entries, np.uint32), np.empty(entries if len(cells.matrix.values) else 0, dtype))
-        if learn and len(self.keys) + entries > len(self.table.keys):
+        if learn and len(self.keys) + entries > len(self._key_rows):
             self._index(self.keys, spare=entries + len(self.keys))
         parts = 1 if learn else parts_for(1000 * entries)
         scratch = np.empty((parts, self.arity + 32), np.int32)
@@ -160,8 +162,8 @@ class Observations:
         return out if learn else observe.drop_absent(out)
 
     def origin(self, features: Features) -> int:
-        """Where evenly spaced rows of per-token weights begin (see `sparse.table`), or -1 if they are not so."""
+        """Where evenly spaced rows of per-token weights begin (see `csr.table`), or NO_ORIGIN."""
         shared = np.isin(self.keys[: len(self.templates), 0], self.rules[SHARED].numbers).sum()  # they are seen first
         is_even = not len(features.columns) and (np.diff(features.first[shared:]) == self.chain.labels).all()
         origin = int(features.first[shared] - shared * self.chain.labels)
-        return origin if is_even and not self.chain.local else -1
+        return origin if is_even and not self.chain.local else NO_ORIGIN

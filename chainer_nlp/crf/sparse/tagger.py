@@ -2,6 +2,7 @@
 
 import abc
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,36 +11,53 @@ from chainer_nlp.crf.sparse.items import Items
 from chainer_nlp.crf.sparse.model import SparseModel
 from chainer_nlp.crf.sparse.observations import Cells
 from chainer_nlp.crf.sparse.templates import columns_read, parse_templates
-from chainer_nlp.crf.tagger import Scored, Tagger
+from chainer_nlp.crf.tagger import Input, Scored, Tagger
 from chainer_nlp.errors import InputError
 from chainer_nlp.store.model_file import StoredModel
 from chainer_nlp.text.spelling import stored_form
 
 
-class SparseTagger(Tagger):
+class SparseTagger(Tagger[Input]):
     """A subclass turns its input into cells of `items`, with the help of `extras`, which JSON can hold."""
 
     def __init__(
-        self, labels: Sequence[str], items: Items, model: SparseModel, states: Any = None, **extras: Any
+        self,
+        labels: Sequence[str],
+        items: Items,
+        model: SparseModel,
+        states: Sequence[str] | None = None,
+        **extras: Any,
     ) -> None:
         super().__init__(labels, states)
-        self.items, self.model, self.chain, self.extras = items, model, model.observations.chain, extras
+        self.items = items
+        self.model = model
+        self.chain = model.observations.chain
+        self.extras = extras
         self.form = items.form
         self._last_column = max(columns_read(model.observations.templates), default=0)
 
     @abc.abstractmethod
-    def cells(self, table: Any) -> Cells: ...
+    def cells(self, table: Input) -> Cells:
+        """All that a front end has to supply."""
 
-    def scored(self, table: Any) -> Iterator[Scored]:
+    def scored(self, table: Input) -> Iterator[Scored]:
         cells = self.cells(table)
         if self._last_column >= cells.width:
             raise InputError("the model is damaged: its templates read a column that it does not make")
         return self.model.scored(cells)
 
+    @property
+    def history(self) -> list[dict[str, float]]:
+        """The objective, or the share of errors, at each iteration of training."""
+        return self.model.history
+
     def weights(self) -> Iterator[tuple[float, str, list[str], list[str]]]:
         """Each non-zero (weight, template, items, labels), strongest first. Padding shows as <B_0>, <E_0> and so on."""
-        w, observations, states = self.model.w, self.model.observations, self.states or self.labels
-        order, count = np.argsort(-np.abs(w), kind="stable")[: np.count_nonzero(w)], len(states)
+        w = self.model.w
+        observations = self.model.observations
+        states = self.states or self.labels
+        order = np.argsort(-np.abs(w), kind="stable")[: np.count_nonzero(w)]
+        count = len(states)
         for numbers in np.array_split(order, len(order) // 4096 + 1):
             owners, tuples = self.model.meaning_of(numbers)
             rows = w[numbers], observations.keys[owners], tuples
@@ -63,6 +81,8 @@ class SparseTagger(Tagger):
             "items": self.items.names,
             "real_valued": self.items.real_valued,
             "extras": self.extras,
+            "options": self.model.options,
+            "history": self.history,
         }
         return header, self.model.arrays()
 
@@ -70,6 +90,8 @@ class SparseTagger(Tagger):
     def from_contents(cls, stored: StoredModel) -> Self:
         header = stored.header
         items = Items(header["items"], bool(header["real_valued"]), stored_form(header, header["items"]))
-        templates, count = parse_templates(header["templates"], "template"), len(header["states"] or header["labels"])
+        templates = parse_templates(header["templates"], "template")
+        count = len(header["states"] or header["labels"])
         model = SparseModel.from_arrays(stored.arrays, templates, count, len(items.names))
+        model = replace(model, options=dict(header.get("options", {})), history=list(header.get("history", [])))
         return cls(header["labels"], items, model, header["states"], **header["extras"])

@@ -51,7 +51,8 @@ def _parse(text: str, where: str) -> Template:
     def refuse(cause: str) -> InputError:
         return InputError(f"{where}: {text}: {cause}")
 
-    places, offsets = list[tuple[int, int]](), list[int]()
+    places = list[tuple[int, int]]()
+    offsets = list[int]()
     for row, column, offset, malformed in _MACRO.findall(text):
         if malformed:
             raise refuse("malformed; write %x[row,column] or %y[offset], with numbers of at most 7 digits")

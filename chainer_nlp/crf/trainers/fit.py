@@ -21,9 +21,9 @@ from chainer_nlp.crf.trainers.online import passive_aggressive, perceptron
 from chainer_nlp.crf.trainers.options import Options, Penalty
 from chainer_nlp.crf.trainers.problem import Goal, Problem, Trainer
 from chainer_nlp.errors import InputError
-from chainer_nlp.kernels import buffers
-from chainer_nlp.kernels.crf.sparse import CSR
-from chainer_nlp.kernels.threads import split_evenly
+from chainer_nlp.kernels.runtime import buffers
+from chainer_nlp.kernels.runtime.threads import split_evenly
+from chainer_nlp.kernels.sparse.csr import CSR
 from chainer_nlp.store.scratch import Scratch
 from chainer_nlp.training.ranks import ranks
 
@@ -100,7 +100,8 @@ def fit(
         if goal.features.first[-1]:
             w = TRAINERS[options.algorithm](problem, goal._replace(checkpoint=checkpoint))
         buffers.release()
-        return SparseModel(observations, goal.features, w).without_unused()
+        record = {**options.used(), **({} if options.is_online else goal.penalty._asdict())}
+        return SparseModel(observations, goal.features, w, record, problem.history).without_unused()
 
 
 def _own_blocks(

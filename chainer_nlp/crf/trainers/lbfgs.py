@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from chainer_nlp.errors import InputError
-from chainer_nlp.kernels import quasi_newton
+from chainer_nlp.kernels.optim import quasi_newton
 from chainer_nlp.store.scratch import Scratch
 
 _SUFFICIENT_DECREASE = 1e-4
@@ -55,8 +55,12 @@ class LBFGS:
         depth: int,
         scratch: Scratch,
     ) -> None:
-        self.f, self.l1, self.l2, self.depth = f, float(l1), float(l2), depth
-        self.x, self.g = scratch.zeros((size,), dtype), scratch.zeros((size,), dtype)
+        self.f = f
+        self.l1 = float(l1)
+        self.l2 = float(l2)
+        self.depth = depth
+        self.x = scratch.zeros((size,), dtype)
+        self.g = scratch.zeros((size,), dtype)
         self.history = scratch.zeros((2 * depth, size), dtype)
         self.pairs: list[int] = []  # the row of each pair's s, oldest first; its y is in the next row
         self.products = np.zeros((2 * depth, 2 * depth))  # [row, y's row]
@@ -71,12 +75,15 @@ class LBFGS:
         counts_steps: bool = False,
     ) -> np.ndarray:
         """Return the best point that was evaluated. The `limit` is on evaluations, unless it `counts_steps`."""
-        previous, calm, bests = math.inf, 0, [math.inf]
+        previous = math.inf
+        calm = 0
+        bests = [math.inf]
         steps = -1  # the first point is no step
         for number, (objective, point) in enumerate(self._evaluations(start)):
             change = abs(previous - objective) / previous if 0 < previous < math.inf else 1.0
             report(Evaluation(number, objective, change, point))
-            previous, calm = objective, calm + 1 if change < tolerance else 0
+            previous = objective
+            calm = calm + 1 if change < tolerance else 0
             steps += point is self.x
             done = steps if counts_steps else number + 1
             bests.append(min(bests[-1], objective))
@@ -107,7 +114,9 @@ class LBFGS:
 
     def _line_search(self, row: int, best: float) -> Generator[tuple[float, np.ndarray], None, Any]:
         """Shorten the step until it is good enough. Returns the new objective and |x|^2, or None if none is."""
-        trial, gradient, shrink = self.history[row], self.history[row + 1], 0.0
+        trial = self.history[row]
+        gradient = self.history[row + 1]
+        shrink = 0.0
         for _ in range(_MOST_TRIALS):
             squares, magnitudes, predicted = quasi_newton.step(
                 self.history, row, self.x, self.g, shrink, self.l1, self.l2

@@ -15,9 +15,11 @@ def maximise_likelihood(problem: Problem, goal: Goal) -> np.ndarray:
     objective = Objective(problem, goal.features)
     if not ranks.is_first:
         return objective.serve()
-    options, checkpoint = problem.options, goal.checkpoint
+    options = problem.options
+    checkpoint = goal.checkpoint
     l1, l2 = goal.penalty
-    exchanged_before, evaluations = ranks.seconds, 0
+    exchanged_before = ranks.seconds
+    problem.history.clear()  # of any selection of features
 
     def weights(x: np.ndarray) -> np.ndarray:
         return x if goal.start is None else np.add(x, goal.start, dtype=problem.dtype)
@@ -26,8 +28,7 @@ def maximise_likelihood(problem: Problem, goal: Goal) -> np.ndarray:
         return objective(weights(x), gradient)
 
     def report(now: Evaluation) -> None:
-        nonlocal evaluations
-        evaluations += 1
+        problem.history.append({"iteration": now.number, "objective": float(now.objective)})
         if checkpoint is not None:
             checkpoint.offer(optimizer.x)
         problem.log.evaluation(now, l1 > 0, lambda: objective.error_rates(weights(now.point)))
@@ -37,7 +38,7 @@ def maximise_likelihood(problem: Problem, goal: Goal) -> np.ndarray:
     resumed = checkpoint and checkpoint.start(identity, objective.size)
     best = weights(optimizer.run(options.tolerance, options.iterations, report, resumed, options.counts_steps))
     if ranks.size > 1:
-        per_evaluation = (ranks.seconds - exchanged_before) / evaluations
+        per_evaluation = (ranks.seconds - exchanged_before) / len(problem.history)
         problem.log.say(f"communication: {1000 * per_evaluation:.2f} ms an iteration")
     objective.finish(best)
     return best

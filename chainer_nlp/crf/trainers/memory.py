@@ -2,12 +2,13 @@
 
 import numpy as np
 
+from chainer_nlp.crf.labels import check_sentence_fits
 from chainer_nlp.crf.sparse.observations import Cells, Observations
 from chainer_nlp.crf.sparse.scorer import spread_size
 from chainer_nlp.crf.trainers.lbfgs import vectors_needed
 from chainer_nlp.crf.trainers.problem import Problem
 from chainer_nlp.kernels.crf.lattice import LabelChain
-from chainer_nlp.kernels.crf.sparse import Features
+from chainer_nlp.kernels.sparse.csr import Features
 from chainer_nlp.store.scratch import Scratch
 from chainer_nlp.training.ranks import ranks
 
@@ -15,8 +16,7 @@ _BYTES_A_LOCAL_ENTRY = 28  # the table and its gradient, in two precisions
 
 
 def check_sentence(chain: LabelChain, place: str, tokens: int) -> None:
-    needed = tokens * (chain.bytes_a_token + _BYTES_A_LOCAL_ENTRY * chain.local_width)
-    Scratch().require_room(needed, lambda: f"{place}: a sentence of {tokens:,} tokens", "split it up")
+    check_sentence_fits(place, tokens, chain.bytes_a_token + _BYTES_A_LOCAL_ENTRY * chain.local_width)
 
 
 def check_observations(observations: Observations, cells: Cells, scratch: Scratch) -> None:
@@ -29,7 +29,8 @@ def check_observations(observations: Observations, cells: Cells, scratch: Scratc
 
 
 def check_weights(problem: Problem, features: Features) -> None:
-    observations, options = problem.observations, problem.options
+    observations = problem.observations
+    options = problem.options
 
     def cause() -> str:
         sizes = np.bincount(observations.keys[:, 0], np.diff(features.first))

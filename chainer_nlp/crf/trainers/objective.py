@@ -4,8 +4,8 @@ import numpy as np
 
 from chainer_nlp.crf.sparse.link import SparseCRF
 from chainer_nlp.crf.trainers.problem import Problem
-from chainer_nlp.kernels.crf.search import best_labellings
-from chainer_nlp.kernels.crf.sparse import Features
+from chainer_nlp.kernels.crf.paths import best_labellings
+from chainer_nlp.kernels.sparse.csr import Features
 from chainer_nlp.training.ranks import ranks
 
 _EVALUATE, _COUNT_ERRORS, _FINISH = range(3)
@@ -58,7 +58,8 @@ class Objective:
             guesses = best_labellings(self.link.scorer.tables(block), self.chain, block.starts).labels[0]
             truth = self.labels[block.tokens]
             wrong = np.flatnonzero((guesses != truth) & (truth >= 0))
-            tokens, count = tokens + len(wrong), count + len(block.starts) - 1
+            tokens = tokens + len(wrong)
+            count = count + len(block.starts) - 1
             sentences += len(np.unique(block.starts.searchsorted(wrong, "right")))
         tokens, sentences, count = ranks.sum(np.array([tokens, sentences, count])).tolist()
         return tokens / len(self.labels), sentences / count

@@ -40,11 +40,20 @@ class Options:
         if unknown := given.keys() - cls.__annotations__.keys():
             raise InputError(f"the crf model has no setting {min(unknown)!r}")
         options = cls(**{**(defaults or {}), **given})
-        unused = {"c": "-c"} if options.algorithm == "perceptron" else {}
-        unused |= {"tolerance": "-e", "depth": "-d"} if options.is_online and not options.select else {}
+        unused = options._unused()
         for name in sorted(given.keys() & unused.keys()):
             log.warning("%s (%s) has no effect on the %s algorithm.", unused[name], name, options.algorithm)
         return options
+
+    def _unused(self) -> dict[str, str]:
+        """By name, the flags of the options that the algorithm has no use for."""
+        unused = {"c": "-c"} if self.algorithm == "perceptron" else {}
+        return unused | ({"tolerance": "-e", "depth": "-d"} if self.is_online and not self.select else {})
+
+    def used(self) -> dict[str, Any]:
+        """Those that shaped the model, for its file. A penalty is recorded in its own terms, in place of c."""
+        names = ["algorithm", *["c"] * self.is_online, "threshold", "select", "iterations", "tolerance", "depth"]
+        return {name: getattr(self, name) for name in names if name not in self._unused()}
 
     def __post_init__(self) -> None:
         rules = {

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
@@ -11,7 +11,7 @@ from chainer_nlp.crf.sparse.observations import Block, Observations
 from chainer_nlp.crf.trainers.checkpoint import Checkpoint
 from chainer_nlp.crf.trainers.logs import Log
 from chainer_nlp.crf.trainers.options import Options, Penalty
-from chainer_nlp.kernels.crf.sparse import Features
+from chainer_nlp.kernels.sparse.csr import Features
 from chainer_nlp.store.scratch import Scratch
 
 if TYPE_CHECKING:
@@ -29,6 +29,7 @@ class Problem:
     options: Options
     scratch: Scratch
     log: Log
+    history: list[dict[str, float]] = field(default_factory=list)  # a trainer adds a row for each iteration
 
     @functools.cached_property
     def indexed_blocks(self) -> list["IndexedBlock"]:

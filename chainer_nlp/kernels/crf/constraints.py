@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from chainer_nlp.kernels.backend import array_module
 from chainer_nlp.kernels.crf.lattice import LabelChain, chain_for
 from chainer_nlp.kernels.crf.partition import Tables
+from chainer_nlp.kernels.runtime.dispatch import array_module
 
 FREE = -1  # in place of a label: any will do
 
@@ -31,7 +31,8 @@ def forbidding(tables: Tables, forbidden: np.ndarray) -> Tables:
 
 def only_legal(tables: Tables, chain: LabelChain, starts: np.ndarray, legal: Legal) -> tuple[Tables, LabelChain]:
     """The pairs become one more shared factor, so a chain of any order can take them."""
-    xp, filled = array_module(tables.scores), np.flatnonzero(np.diff(starts))
+    xp = array_module(tables.scores)
+    filled = np.flatnonzero(np.diff(starts))
     forbidden = np.zeros(tables.scores.shape, bool)
     forbidden[starts[filled]] = ~legal.first
     forbidden[starts[filled + 1] - 1] |= ~legal.last

@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 
 from chainer_nlp.errors import InputError
-from chainer_nlp.kernels.backend import Array, to_host
 from chainer_nlp.kernels.crf import constraints, partition
 from chainer_nlp.kernels.crf.lattice import IMPOSSIBLE, LabelChain
-from chainer_nlp.kernels.crf.search import Best, best_labellings
+from chainer_nlp.kernels.crf.paths import Best, best_labellings
+from chainer_nlp.kernels.runtime.dispatch import Array, to_host
 
 
 class Decoder:

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from chainer_nlp.kernels.backend import Array, array_module, tuned_form_of
-from chainer_nlp.kernels.compiler import kernel
 from chainer_nlp.kernels.crf.constraints import FREE, excluded, forbidding
 from chainer_nlp.kernels.crf.lattice import LabelChain, Offsets
 from chainer_nlp.kernels.crf.partition import Tables, log_partition
+from chainer_nlp.kernels.runtime.compiler import kernel
+from chainer_nlp.kernels.runtime.dispatch import Array, array_module, overridable
 
 
 def label_tuples(labels: np.ndarray, offsets: Offsets, label_count: int) -> np.ndarray:
@@ -21,8 +21,11 @@ class Labelling:
     """Which entries of the flattened tables a labelling picks. `labels` (N,) and `starts` are on the host."""
 
     def __init__(self, chain: LabelChain, labels: np.ndarray, starts: np.ndarray) -> None:
-        self.chain, self.starts, lengths = chain, starts, np.diff(starts)
-        tokens, sentences = np.arange(len(labels)), np.arange(len(lengths)).repeat(lengths)
+        self.chain = chain
+        self.starts = starts
+        lengths = np.diff(starts)
+        tokens = np.arange(len(labels))
+        sentences = np.arange(len(lengths)).repeat(lengths)
         self.picked = [(0, sentences, tokens * chain.labels + labels)]  # which table, whose sentences, which entries
         for f, offsets in enumerate(chain.factors):
             acting = np.flatnonzero(tokens - starts[sentences] >= -offsets[0])
@@ -49,14 +52,15 @@ class Labelling:
         return total
 
 
-def _plain_collect(source: Array, to: np.ndarray, of: np.ndarray, target: Array) -> None:
+@overridable
+def _collect(source: Array, to: np.ndarray, of: np.ndarray, target: Array) -> None:
     xp = array_module(source)
     xp.add.at(target, xp.asarray(to), source.take(xp.asarray(of)).astype(target.dtype))
 
 
-@tuned_form_of(_plain_collect)
+@_collect.override("cpu")
 @kernel
-def _collect(source: Array, to: np.ndarray, of: np.ndarray, target: Array) -> None:
+def _collect_on_cpu(source: Array, to: np.ndarray, of: np.ndarray, target: Array) -> None:
     for n in range(len(to)):
         target[to[n]] += source[of[n]]
 
@@ -65,7 +69,9 @@ class PartialLabelling:
     """Where some labels are FREE, the score is ln sum exp(score(y)) over the y that agree with the others."""
 
     def __init__(self, chain: LabelChain, labels: np.ndarray, starts: np.ndarray) -> None:
-        self.chain, self.starts, self.forbidden = chain, starts, excluded(labels, np.arange(chain.labels))
+        self.chain = chain
+        self.starts = starts
+        self.forbidden = excluded(labels, np.arange(chain.labels))
 
     def scores(self, tables: Tables, weights: Array = None, gradients: Tables | None = None) -> Array:
         total, own = log_partition(forbidding(tables, self.forbidden), self.chain, self.starts, weights)

@@ -19,10 +19,10 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from chainer_nlp.errors import InputError
-from chainer_nlp.kernels.backend import Array
-from chainer_nlp.kernels.compiler import helper, inline, kernel, macro
 from chainer_nlp.kernels.crf.local import row_at
-from chainer_nlp.kernels.simd import VECTOR_BYTES, copy_row
+from chainer_nlp.kernels.runtime.compiler import helper, inline, kernel, macro
+from chainer_nlp.kernels.runtime.dispatch import Array
+from chainer_nlp.kernels.runtime.vectors import VECTOR_BYTES, copy_row
 
 Offsets: TypeAlias = tuple[int, ...]
 
@@ -56,7 +56,9 @@ class LabelChain:
     """Which labels each factor sees. A chain without factors runs as one of order 1."""
 
     def __init__(self, labels: int, shared: Sequence[Offsets] = (), local: Sequence[Offsets] = ()) -> None:
-        self.labels, self.shared, self.local = labels, tuple(shared), tuple(local)
+        self.labels = labels
+        self.shared = tuple(shared)
+        self.local = tuple(local)
         self.factors = self.shared + self.local
         for offsets in self.factors:
             if not offsets or offsets[-1] != 0 or any(a >= b for a, b in itertools.pairwise(offsets)):
@@ -72,7 +74,8 @@ class LabelChain:
             list(itertools.accumulate((labels ** len(offsets) for offsets in kind), initial=0))
             for kind in (self.shared, self.local)
         )
-        self.shared_width, self.local_width = shared_bases.pop(), local_bases.pop()
+        self.shared_width = shared_bases.pop()
+        self.local_width = local_bases.pop()
         self.bases = shared_bases + local_bases  # each factor's first column
         self._lattices: dict[int, Lattice] = {}
 
@@ -95,7 +98,8 @@ class LabelChain:
         return 8 * (self.runs + 1) * self.padded(np.dtype(np.float32))
 
     def lattice(self, dtype: np.dtype) -> Lattice:
-        L, padded = self.labels, self.padded(dtype)
+        L = self.labels
+        padded = self.padded(dtype)
         if padded not in self._lattices:
             states = np.arange(L * self.runs).reshape(L, self.runs).T
             previous = np.ascontiguousarray(states // L * padded + states % L, np.uint32)

@@ -9,14 +9,14 @@ import numpy as np
 from numba import types
 from numba.extending import overload
 
-from chainer_nlp.kernels.crf.sparse import CSR, NO_ORIGIN, Features, fill_rows
+from chainer_nlp.kernels.sparse.csr import CSR, NO_ORIGIN, Features, fill_rows
 
 # Pasted into their callers. Numba types them first, which it does for a returned view only with its runtime on.
 _PASTED: dict[str, Any] = {"inline": "always", "jit_options": {"_nrt": True}}
 
 
 class RowsOnDemand(NamedTuple):
-    """Row t is row `first + t` of `sparse.table(matrix, features, ...)`. It has no gradient."""
+    """Row t is row `first + t` of `csr.table(matrix, features, ...)`. It has no gradient."""
 
     matrix: CSR
     features: Features

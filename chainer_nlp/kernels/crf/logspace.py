@@ -9,13 +9,24 @@ import math
 
 import numpy as np
 
-from chainer_nlp.kernels import buffers
-from chainer_nlp.kernels.backend import Array
-from chainer_nlp.kernels.compiler import helper
 from chainer_nlp.kernels.crf.lattice import IMPOSSIBLE, LabelChain, Lattice, edges_at
 from chainer_nlp.kernels.crf.local import sentence_of
-from chainer_nlp.kernels.simd import exp, lanes, load, load_or, max_lanes, maximum, splat, store, sum_lanes, zero_row
-from chainer_nlp.kernels.threads import parallel_kernel
+from chainer_nlp.kernels.runtime import buffers
+from chainer_nlp.kernels.runtime.compiler import helper
+from chainer_nlp.kernels.runtime.dispatch import Array
+from chainer_nlp.kernels.runtime.threads import parallel_kernel
+from chainer_nlp.kernels.runtime.vectors import (
+    exp,
+    lanes,
+    load,
+    load_or,
+    max_lanes,
+    maximum,
+    splat,
+    store,
+    sum_lanes,
+    zero_row,
+)
 
 SUM, MAXIMUM = range(2)  # how the ways into a state are combined
 
@@ -34,8 +45,10 @@ def forward_backward(
     """Fill `log_z`. If there are `weights`, fill `d_scores`, add to `d_local`, and return edges' expected counts."""
     parts = len(bounds) - 1
     alpha, scratch = scratch_for(edges, starts, parts)
-    shifts, gamma = np.empty(alpha.shape[:2]), np.zeros((parts, 3, alpha.shape[2]))
-    counts, lattice = buffers.zeros((parts, *edges.shape), np.float64), chain.lattice(edges.dtype)
+    shifts = np.empty(alpha.shape[:2])
+    gamma = np.zeros((parts, 3, alpha.shape[2]))
+    counts = buffers.zeros((parts, *edges.shape), np.float64)
+    lattice = chain.lattice(edges.dtype)
     arrays = log_z, d_scores, d_local, counts, alpha, scratch, shifts, gamma
     _run(parts, lattice, scores, edges, local, starts, bounds, weights, *arrays)
     return counts.sum(axis=0)[..., : chain.labels]
@@ -51,7 +64,9 @@ def _run(
         low, high = starts[s], starts[s + 1]
         own = sentence_of(local, low, high, part)
         forward(lattice, scores[low:high], edges, own, SUM, alpha[part], scratch[part], shifts[part])
-        last, probabilities, total = alpha[part, high - low], gamma[part, (high - low) % 2], 0.0
+        last = alpha[part, high - low]
+        probabilities = gamma[part, (high - low) % 2]
+        total = 0.0
         for j in range(0, len(last), lanes(last)):
             total += sum_lanes(exp(load(last, j)))
         log_z[s] = math.log(total)
@@ -83,11 +98,14 @@ def forward(
         store(alpha[0], j, splat(alpha, IMPOSSIBLE))
     alpha[0, 0] = 0
     for t in range(len(scores)):
-        old, new, here = alpha[t], alpha[t + 1], edges_at(lattice, edges, local, t, scratch)
+        old = alpha[t]
+        new = alpha[t + 1]
+        here = edges_at(lattice, edges, local, t, scratch)
         best = splat(alpha, -math.inf)
         for m in range(runs):
             for j in range(0, padded, lanes(alpha)):
-                top, place = old[lattice.previous[m, 0]] + load(here[m, 0], j), m * padded + j
+                top = old[lattice.previous[m, 0]] + load(here[m, 0], j)
+                place = m * padded + j
                 for a in range(1, labels):
                     top = maximum(top, old[lattice.previous[m, a]] + load(here[m, a], j))
                 if combining == SUM:
@@ -116,13 +134,16 @@ def _backward(
     _, runs, labels, padded = edges.shape
     flows = gamma[2]
     for t in range(len(scores) - 1, -1, -1):
-        after, before, here = gamma[(t + 1) % 2], gamma[t % 2], edges_at(lattice, edges, local, t, scratch)
+        after = gamma[(t + 1) % 2]
+        before = gamma[t % 2]
+        here = edges_at(lattice, edges, local, t, scratch)
         zero_row(marginals[t])
         for m in range(runs):
             for j in range(0, padded, lanes(alpha)):
                 store(marginals[t], j, load(marginals[t], j) + load(after, m * padded + j))
             for a in range(labels):
-                total, count = splat(alpha, 0), counts[min(t, lattice.order), m, a]
+                total = splat(alpha, 0)
+                count = counts[min(t, lattice.order), m, a]
                 start = alpha[t, lattice.previous[m, a]] - shifts[t]
                 for j in range(0, padded, lanes(alpha)):
                     path = start + load(here[m, a], j) + load(scores[t], j)

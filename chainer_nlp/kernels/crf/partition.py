@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from chainer_nlp.kernels import buffers
-from chainer_nlp.kernels.backend import Array, array_module, to_host, tuned_form_of
 from chainer_nlp.kernels.crf import logspace, scaled
 from chainer_nlp.kernels.crf.lattice import IMPOSSIBLE, LabelChain
 from chainer_nlp.kernels.crf.local import RowsOnDemand
-from chainer_nlp.kernels.threads import parts_for, split_evenly
+from chainer_nlp.kernels.runtime import buffers
+from chainer_nlp.kernels.runtime.dispatch import Array, array_module, overridable, to_host
+from chainer_nlp.kernels.runtime.threads import parts_for, split_evenly
 
 
 class Tables(NamedTuple):
@@ -35,18 +35,25 @@ def _shared_gradient(chain: LabelChain, counts: Array) -> Array:
 
 
 def _log_sum_exp(x: Array, axis: int) -> Array:
-    xp, top = array_module(x), x.max(axis=axis, keepdims=True)
+    xp = array_module(x)
+    top = x.max(axis=axis, keepdims=True)
     return (top + xp.log(xp.exp(x - top).sum(axis=axis, keepdims=True))).squeeze(axis)
 
 
-def _plain_log_partition(
+@overridable
+def log_partition(
     tables: Tables, chain: LabelChain, starts: np.ndarray, weights: Array = None
 ) -> tuple[Array, Tables | None]:
-    xp, L, M = array_module(tables.scores), chain.labels, chain.runs
+    """Each sentence's ln Z in float64 and, given float64 `weights`, the gradient of their weighted sum."""
+    xp = array_module(tables.scores)
+    L = chain.labels
+    M = chain.runs
     scores, shared, local = (xp.maximum(table.astype(np.float64), IMPOSSIBLE) for table in tables)
-    picks, lengths = xp.asarray(chain.picks), np.diff(starts)
+    picks = xp.asarray(chain.picks)
+    lengths = np.diff(starts)
     times, running = np.nonzero(np.arange(lengths.max())[:, None] < lengths)
-    places, cuts = xp.asarray(np.stack([running, starts[running] + times])), [0, *np.bincount(times).cumsum().tolist()]
+    places = xp.asarray(np.stack([running, starts[running] + times]))
+    cuts = [0, *np.bincount(times).cumsum().tolist()]
     steps = [(t, places[0, low:high], places[1, low:high]) for t, (low, high) in enumerate(itertools.pairwise(cuts))]
 
     def paths(t: int, alpha: Array, rows: Array) -> Array:
@@ -57,7 +64,8 @@ def _plain_log_partition(
                 total += shared[picks[f]] if f < len(chain.shared) else local[rows][:, picks[f]]
         return total
 
-    alpha, earlier = xp.full((len(lengths), M * L), IMPOSSIBLE), xp.empty((len(scores), M * L))
+    alpha = xp.full((len(lengths), M * L), IMPOSSIBLE)
+    earlier = xp.empty((len(scores), M * L))
     alpha[:, 0] = 0
     for t, s, rows in steps:
         earlier[rows] = alpha[s]
@@ -66,12 +74,14 @@ def _plain_log_partition(
     if weights is None:
         return log_z, None
 
-    gamma, counts = xp.exp(alpha - log_z[:, None]) * weights[:, None], xp.zeros((chain.order + 1, M, L, L))
+    gamma = xp.exp(alpha - log_z[:, None]) * weights[:, None]
+    counts = xp.zeros((chain.order + 1, M, L, L))
     d_scores, d_local = xp.zeros_like(scores), xp.zeros_like(local)
     for t, s, rows in reversed(steps):
         total = paths(t, earlier[rows], rows)
         flows = gamma[s].reshape(-1, M, 1, L) * xp.exp(total - _log_sum_exp(total, 2)[:, :, None])
-        gamma[s], d_scores[rows] = flows.sum(axis=3).swapaxes(1, 2).reshape(len(s), -1), flows.sum(axis=(1, 2))
+        gamma[s] = flows.sum(axis=3).swapaxes(1, 2).reshape(len(s), -1)
+        d_scores[rows] = flows.sum(axis=(1, 2))
         counts[min(t, chain.order)] += flows.sum(axis=0)
         for f, offsets in enumerate(chain.local, len(chain.shared)):
             if t + offsets[0] >= 0:
@@ -80,16 +90,18 @@ def _plain_log_partition(
     return log_z, Tables(*[gradient.astype(tables.scores.dtype) for gradient in gradients])
 
 
-@tuned_form_of(_plain_log_partition)
-def log_partition(
+@log_partition.override("cpu")
+def _log_partition_on_cpu(
     tables: Tables, chain: LabelChain, starts: np.ndarray, weights: Array = None
 ) -> tuple[Array, Tables | None]:
-    """Each sentence's ln Z in float64 and, given float64 `weights`, the gradient of their weighted sum."""
-    given, edges, log_z = tables.scores.dtype, chain.shared_edges(tables.shared), np.empty(len(starts) - 1)
+    given = tables.scores.dtype
+    edges = chain.shared_edges(tables.shared)
+    log_z = np.empty(len(starts) - 1)
     real_edges = edges[..., : chain.labels]
     exponent = np.inf if chain.local else (chain.order + 1) * np.ptp(real_edges, axis=(1, 2, 3)).max()
     dtype = given if exponent <= scaled.SAFE_EXPONENT[given] else edges.dtype
-    scores, d_scores = tables.scores.astype(dtype, copy=False), buffers.empty(tables.scores.shape, dtype)
+    scores = tables.scores.astype(dtype, copy=False)
+    d_scores = buffers.empty(tables.scores.shape, dtype)
     d_local = buffers.zeros((len(scores), 0 if isinstance(tables.local, RowsOnDemand) else chain.local_width), dtype)
     bounds = split_evenly(starts, parts_for(len(scores) * (2000 + 8 * edges[0].size), len(log_z)))
     factors = np.empty(0) if weights is None else weights

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from chainer_nlp.kernels.backend import Array
-from chainer_nlp.kernels.compiler import helper, inline, kernel
+from chainer_nlp.kernels.runtime.compiler import helper, inline, kernel
+from chainer_nlp.kernels.runtime.dispatch import Array
 
 _TAB, _NEWLINE, _ZERO, _POINT, _E, _MINUS = b"\t\n0.e-"
 _LONGEST_NUMBER = 13
@@ -23,7 +23,8 @@ def result_text(
     name_starts = np.cumsum([0, *map(len, names)])
     numbers = (probabilities.size + marginals.size) * _LONGEST_NUMBER
     size = (spans[:, 1] - spans[:, 0] + 1).sum() + labels.size * (max(map(len, names)) + 1) + numbers + len(found)
-    out, joined = np.empty(size, np.uint8), np.frombuffer(b"".join(names), np.uint8)
+    out = np.empty(size, np.uint8)
+    joined = np.frombuffer(b"".join(names), np.uint8)
     return out[: _write(text, spans, starts, joined, name_starts, labels, found, probabilities, marginals, out)]
 
 
@@ -70,7 +71,8 @@ def _put_probability(p: float, out: Array, at: int) -> int:
     exponent = max(0, -math.floor(math.log10(p)))  # p = d.ddddd * 10^-exponent
     digits = round(min(p, 1.0) * _POWERS_OF_TEN[exponent + 5])
     if digits >= 1_000_000:
-        digits, exponent = digits // 10, exponent - 1
+        digits = digits // 10
+        exponent = exponent - 1
     if 0 < exponent <= 4:
         at = _put(_POINT, out, _put(_ZERO, out, at))
         for _ in range(exponent - 1):

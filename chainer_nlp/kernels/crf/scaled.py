@@ -13,11 +13,12 @@ import math
 
 import numpy as np
 
-from chainer_nlp.kernels import buffers
-from chainer_nlp.kernels.backend import Array
-from chainer_nlp.kernels.compiler import helper, inline
 from chainer_nlp.kernels.crf.lattice import LabelChain, Lattice
-from chainer_nlp.kernels.simd import (
+from chainer_nlp.kernels.runtime import buffers
+from chainer_nlp.kernels.runtime.compiler import helper, inline
+from chainer_nlp.kernels.runtime.dispatch import Array
+from chainer_nlp.kernels.runtime.threads import parallel_kernel
+from chainer_nlp.kernels.runtime.vectors import (
     exp,
     lanes,
     load,
@@ -30,8 +31,7 @@ from chainer_nlp.kernels.simd import (
     sum_lanes,
     zero_row,
 )
-from chainer_nlp.kernels.threads import parallel_kernel
-from chainer_nlp.kernels.views import shaped
+from chainer_nlp.kernels.runtime.views import shaped
 
 SAFE_EXPONENT = {np.dtype(np.float32): 68.0, np.dtype(np.float64): 660.0}
 _PENDING = 32  # positions whose edge counts are summed in registers
@@ -49,16 +49,21 @@ def forward_backward(
     d_scores: Array,
 ) -> np.ndarray:
     """Fill `log_z`. If there are `weights`, fill `d_scores` too, and return the edges' expected counts."""
-    L, dtype, parts = chain.labels, scores.dtype, len(bounds) - 1
-    padded, longest = chain.padded(dtype), int(np.diff(starts).max())
+    L = chain.labels
+    dtype = scores.dtype
+    parts = len(bounds) - 1
+    padded = chain.padded(dtype)
+    longest = int(np.diff(starts).max())
     tops = edges.max(axis=(1, 2, 3))
     T, T_turned = buffers.zeros((2, *edges.shape[:3], padded), dtype)
     T[..., :L] = np.exp(edges - tops[:, None, None, None])
     T_turned[..., :L] = T[..., :L].swapaxes(2, 3)
     alpha = buffers.empty((parts, longest + 1, chain.runs * padded), dtype)
-    u, c = buffers.empty((parts, longest, padded), dtype), np.empty((parts, longest + 16), dtype)
+    u = buffers.empty((parts, longest, padded), dtype)
+    c = np.empty((parts, longest + 16), dtype)
     v = buffers.empty((parts, _PENDING + 2, chain.runs, padded), dtype)
-    recent, counts = buffers.zeros((parts, *T.shape), dtype), buffers.zeros((parts, *T.shape), np.float64)
+    recent = buffers.zeros((parts, *T.shape), dtype)
+    counts = buffers.zeros((parts, *T.shape), np.float64)
     scratch = alpha, u, c, v, recent, counts
     _run(parts, chain.lattice(dtype), scores, T, T_turned, tops, starts, bounds, weights, log_z, d_scores, *scratch)
     return (counts.sum(axis=0) * T)[..., :L]
@@ -93,7 +98,9 @@ def _forward(lattice: Lattice, scores: Array, T: Array, tops: Array, alpha: Arra
     alpha[0, 0] = 1
     log_z = 0.0
     for t in range(len(scores)):
-        level, top, total = min(t, lattice.order), splat(T, -math.inf), splat(T, 0)
+        level = min(t, lattice.order)
+        top = splat(T, -math.inf)
+        total = splat(T, 0)
         for j in range(0, padded, lanes(T)):
             top = maximum(top, load_or(scores[t], j, -math.inf))
         best = max_lanes(top)
@@ -127,12 +134,14 @@ def _backward(
 ) -> None:  # fmt: skip
     """Everything is linear in beta, so starting it at `weight` weights the whole sentence."""
     _, runs, labels, padded = T_turned.shape
-    beta, turned = shaped(v[_PENDING], (runs * padded,)), v[_PENDING + 1]
+    beta = shaped(v[_PENDING], (runs * padded,))
+    turned = v[_PENDING + 1]
     for j in range(0, len(beta), lanes(beta)):
         store(beta, j, splat(beta, weight))
     pending_end = len(marginals)
     for t in range(len(marginals) - 1, -1, -1):
-        level, now = min(t, lattice.order), v[t % _PENDING]
+        level = min(t, lattice.order)
+        now = v[t % _PENDING]
         if t % _PENDING == _PENDING - 1 and weight:  # rounding would slowly change beta's scale
             mass = splat(beta, 0)
             for j in range(0, len(beta), lanes(beta)):
@@ -140,7 +149,8 @@ def _backward(
             for j in range(0, len(beta), lanes(beta)):
                 store(beta, j, load(beta, j) * (weight / sum_lanes(mass)))
         for j in range(0, padded, lanes(beta)):
-            total, factor = splat(beta, 0), load(u[t], j) * c[t]
+            total = splat(beta, 0)
+            factor = load(u[t], j) * c[t]
             for m in range(runs):
                 total += load(alpha[t + 1], m * padded + j) * load(beta, m * padded + j)
                 store(now[m], j, factor * load(beta, m * padded + j))
@@ -172,7 +182,8 @@ def _count_edges(lattice: Lattice, alpha: Array, v: Array, counts: Array) -> Non
     for m in range(runs):
         for j in range(0, padded, 2 * lanes(counts)):
             for a in range(labels):
-                (left, right), state = load_two(counts[m, a], j, padded - j), lattice.previous[m, a]
+                left, right = load_two(counts[m, a], j, padded - j)
+                state = lattice.previous[m, a]
                 for t in range(len(alpha)):
                     x, y = load_two(v, (t * runs + m) * padded + j, padded - j)
                     left += alpha[t, state] * x

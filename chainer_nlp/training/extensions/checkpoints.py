@@ -9,7 +9,7 @@ from typing import Any
 import chainer
 import numpy as np
 
-from chainer_nlp.kernels.backend import to_host
+from chainer_nlp.kernels.runtime.dispatch import to_host
 from chainer_nlp.store.model_file import StoredModel, blaming, require
 from chainer_nlp.training.extensions.early_stopping import EarlyStopping
 from chainer_nlp.training.ranks import ranks
@@ -72,7 +72,9 @@ class Checkpoints(chainer.training.Extension):
         def group(prefix: str) -> dict[str, np.ndarray]:
             return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
 
-        position, model, optimizer = self.run.position, self.updater.model, self.updater.optimizer
+        position = self.run.position
+        model = self.updater.model
+        optimizer = self.updater.optimizer
         xp = model.private_network.xp
         require(isinstance(model.history, list) and position.cooling_after <= position.epoch)
         require([row["epoch"] for row in model.history] == list(range(1, min(position.epoch, 10**7) + 1)))

@@ -69,7 +69,8 @@ class EarlyStopping(chainer.training.Extension):
         return min(self.settings.epochs, first + math.ceil(self.best_epoch(first) / 2))
 
     def _cooling_rate(self, step: int) -> float:
-        first, per_epoch = self.position.cooling_after, len(self.updater.batches)
+        first = self.position.cooling_after
+        per_epoch = len(self.updater.batches)
         share_left = (self._last_epoch() - step / per_epoch) / (self._last_epoch() - first)
         return share_left * self.updater.scheduled_rate(self.best_epoch(first) * per_epoch)
 

@@ -69,7 +69,8 @@ class EpochReport(chainer.training.Extension):
         self.exchanged_before = ranks.seconds
 
     def __call__(self, _trainer: Any) -> None:
-        updater, position = self.updater, self.updater.position
+        updater = self.updater
+        position = self.updater.position
         self.costs = f"{time.monotonic() - self.began_at:.1f} s"
         if ranks.size > 1:
             per_step = (ranks.seconds - self.exchanged_before) / (position.steps - self.first_step)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from chainer_nlp.crf.files.columns import Columns
+from chainer_nlp.crf.files.columns import SPAN, Columns
 from chainer_nlp.crf.files.keys import result_of
 from chainer_nlp.crf.labels import as_bytes
 from chainer_nlp.crf.tagger import Tagged, Tagger
@@ -22,8 +22,10 @@ def results(
 
 
 def _lines(tagger: Tagger, table: Columns, done: Tagged, verbosity: int, ranked: bool) -> Iterator[bytes]:
-    names, starts, shares = list(map(as_bytes, tagger.labels)), done.starts.tolist(), done.marginals.tolist()
-    inputs = [table.text[low:high].tobytes() for low, high in table.rows[done.tokens, :2].tolist()]
+    names = list(map(as_bytes, tagger.labels))
+    starts = done.starts.tolist()
+    shares = done.marginals.tolist()
+    inputs = [table.text[low:high].tobytes() for low, high in table.rows[done.tokens, SPAN].tolist()]
     form = b"".join(b"\t%s/%%f" % name.replace(b"%", b"%%") for name in names)
     tails = [form % tuple(row) if verbosity > 1 else b"" for row in shares]
     for s, found in enumerate(done.best.found.tolist()):

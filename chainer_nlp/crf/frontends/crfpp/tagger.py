@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from chainer_nlp.crf.files.columns import Columns, Key
+from chainer_nlp.crf.files.columns import WIDTH, Columns, Key
 from chainer_nlp.crf.files.reading import squeezed_table
 from chainer_nlp.crf.frontends.crfpp import templates as crfpp
 from chainer_nlp.crf.frontends.pocket import training_labels
@@ -32,18 +32,20 @@ def read_columns(file: TextFile) -> Columns:
 
 def tables_of(file: TextFile) -> Iterator[Columns]:
     """Whole sentences as soon as they have arrived, since scripts keep CRF++ running behind a pipe."""
-    pending, lines = list[str](), 0
+    pending = list[str]()
+    lines = 0
     for text in itertools.chain(file.keeping_bytes().texts(), ["\n"]):
         head, blank, tail = f"\n{text}".rpartition("\n\n")
         if blank:
             table = squeezed_table(file.name, texts := [*pending, (head + blank)[1:]], lines)
-            pending, lines = [], lines + sum(text.count("\n") for text in texts)
+            pending = []
+            lines = lines + sum(text.count("\n") for text in texts)
             if len(table):
                 yield table
         pending.append(tail if blank else text)
 
 
-class CrfppTagger(SparseTagger):
+class CrfppTagger(SparseTagger[Columns]):
     """Its items are the expanded templates."""
 
     kind = "crfpp"
@@ -67,7 +69,7 @@ class CrfppTagger(SparseTagger):
     def key_of(self, table: Columns) -> Key:
         """The last column holds labels, unless the templates read it. Rows may differ in columns that they do not."""
         needed = max(self.columns, default=0) + 1
-        if table.is_ragged and table.rows[:, 3].min() >= needed:
+        if table.is_ragged and table.rows[:, WIDTH].min() >= needed:
             return Key(table.narrowed(needed), None)
         table.check_shape()
         return Key(table, table.width - 1 if table.width > max(self.columns, default=-1) + 1 else None)
@@ -88,7 +90,8 @@ class CrfppLog(Log):
         self.say(f"C:                   {options.c:.5f}")
 
     def evaluation(self, now: Evaluation, under_l1: bool, error_rates: ErrorRates) -> None:
-        (tokens, sentences), active = error_rates(), np.count_nonzero(now.point != 0) if under_l1 else len(now.point)
+        tokens, sentences = error_rates()
+        active = np.count_nonzero(now.point != 0) if under_l1 else len(now.point)
         figures = f"terr={tokens:.5f} serr={sentences:.5f} act={active} obj={now.objective:.5f} diff={now.change:.5f}"
         self.say(f"iter={now.number} {figures}")
 
@@ -103,7 +106,9 @@ def learn(
     checkpoint: Checkpoint,
 ) -> CrfppTagger:
     """Observations that occur at `least` so often get a weight for every label, or pair of labels."""
-    labels, names, check = training_labels(table, templates, None, unknown), Items([]), UnknownCheck()
+    labels = training_labels(table, templates, None, unknown)
+    names = Items([])
+    check = UnknownCheck()
     examples = Examples(crfpp.expand(templates, table, names, check, max(least, 1)), labels, longest_sentence(table))
     inner = crfpp.inner_templates(templates)
     has_transitions = crfpp.lone_transitions(templates) and len(table) - (len(table.starts) - 1) >= least

@@ -11,8 +11,9 @@ from chainer_nlp.crf.sparse.items import Items
 from chainer_nlp.crf.sparse.observations import Cells, Observations
 from chainer_nlp.crf.sparse.templates import Template, columns_read, live_lines, parse_templates
 from chainer_nlp.errors import InputError
-from chainer_nlp.kernels.crf.observe import ABSENT, drop_absent
-from chainer_nlp.kernels.crf.sparse import CSR
+from chainer_nlp.kernels.sparse.csr import CSR
+from chainer_nlp.kernels.sparse.hashing import ABSENT
+from chainer_nlp.kernels.sparse.observe import drop_absent
 from chainer_nlp.text.unknown import UnknownCheck, held_out_share
 
 _MACRO = re.compile(r"%x\[([+-]?[0-9]{1,7}),([0-9]{1,7})\]")
@@ -51,7 +52,8 @@ def expand(templates: Sequence[Template], table: Columns, names: Items, check: U
     With `least`, those that occur so often are first added to `names`, and set what the `check` expects.
     Each distinct one is spelt out just once.
     """
-    words, columns = Items([], False), columns_read(templates)
+    words = Items([], False)
+    columns = columns_read(templates)
     cells = Cells(words.cells_of(table, columns, learn=True), table.width, table.starts)
     lines = [template for template in templates if not template.reach or not lone_transitions(templates)]
     if not lines:
@@ -72,7 +74,8 @@ def expand(templates: Sequence[Template], table: Columns, names: Items, check: U
     numbers[numbers == len(names.names)] = ABSENT
     check.observe(counts[numbers == ABSENT].sum(), counts.sum(), lambda: itertools.compress(spelt, numbers == ABSENT))
     sizes = np.stack([np.diff(matrix.starts) for matrix in matrices], axis=1).ravel()
-    is_bigram, ids = np.resize([False, True], len(sizes)).repeat(sizes), np.empty(sizes.sum(), np.uint32)
+    is_bigram = np.resize([False, True], len(sizes)).repeat(sizes)
+    ids = np.empty(sizes.sum(), np.uint32)
     ids[~is_bigram], ids[is_bigram] = (numbers[matrix.ids] for matrix in matrices)
     return Cells(drop_absent(CSR(np.r_[0, sizes.cumsum()], ids, np.empty(0))), 2, table.starts)
 
@@ -80,10 +83,12 @@ def expand(templates: Sequence[Template], table: Columns, names: Items, check: U
 def _spell(templates: Sequence[Template], keys: np.ndarray, words: list[str]) -> list[str]:
     padding, inverse = np.unique(keys[:, 1:][keys[:, 1:] < 0], return_inverse=True)
     texts = np.array([*words, *(f"_B{'+-'[i % 2]}{~i // 2 + 1}" for i in padding.tolist())], object)
-    items, spelt = keys[:, 1:].copy(), np.empty(len(keys), object)
+    items = keys[:, 1:].copy()
+    spelt = np.empty(len(keys), object)
     items[items < 0] = len(words) + inverse
     for number, template in enumerate(templates):
-        rows, form = np.flatnonzero(keys[:, 0] == number), _MACRO.sub("%s", template.text)
+        rows = np.flatnonzero(keys[:, 0] == number)
+        form = _MACRO.sub("%s", template.text)
         arguments = zip(*texts[items[rows, : len(template.places)].T].tolist(), strict=True)
         spelt[rows] = list(map(form.__mod__, arguments)) if template.places else form
     return spelt.tolist()

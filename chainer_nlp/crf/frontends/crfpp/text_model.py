@@ -31,7 +31,7 @@ def is_binary_model(path: PathLike) -> bool:
 
 
 def load_crfpp(path: PathLike, encoding: str = "utf-8") -> CrfppTagger:
-    """Open a text model, such as CRF++'s `crf_learn -t` writes."""
+    """Open the text model at `path`, such as CRF++'s `crf_learn -t` writes, whose text is in this `encoding`."""
     if Path(path).is_file() and is_binary_model(path):
         remedy = "train with CRF++'s `crf_learn -t`, and name the MODEL.txt that it writes; or train again here"
         raise InputError(f"{path}: a binary CRF++ model, which cannot be read; {remedy}")
@@ -63,15 +63,17 @@ def _parse(texts: Iterator[str], name: str) -> CrfppTagger:
     ):
         raise ValueError("its version, its labels or its count of weights is wrong")
 
-    templates, parts = (
-        crfpp.parse(written, f"{name}, template", stored=True),
-        [entry.partition(" ") for entry in entries],
-    )
-    firsts, names = np.array([int(part[0]) for part in parts], np.int64), [part[2] for part in parts]
-    inner, is_bigram = crfpp.inner_templates(templates), np.array([name[:1] == "B" for name in names], bool)
-    keys, kept = np.stack([is_bigram, np.arange(len(names))], axis=1), ~is_bigram | (len(inner) > 1)
+    templates = crfpp.parse(written, f"{name}, template", stored=True)
+    parts = [entry.partition(" ") for entry in entries]
+    firsts = np.array([int(part[0]) for part in parts], np.int64)
+    names = [part[2] for part in parts]
+    inner = crfpp.inner_templates(templates)
+    is_bigram = np.array([name[:1] == "B" for name in names], bool)
+    keys = np.stack([is_bigram, np.arange(len(names))], axis=1)
+    kept = ~is_bigram | (len(inner) > 1)
     if lone := crfpp.lone_transitions(templates):
-        kept, keys[is_bigram, 1] = ~is_bigram | np.array([name == lone for name in names], bool), 0
+        kept = ~is_bigram | np.array([name == lone for name in names], bool)
+        keys[is_bigram, 1] = 0
     order = np.flatnonzero(kept)[np.argsort(~is_bigram[kept], kind="stable")]  # transitions first, as in training
     observations = Observations(inner, len(labels), keys[order])
     features = observations.every_feature()
@@ -83,12 +85,16 @@ def _parse(texts: Iterator[str], name: str) -> CrfppTagger:
 
 
 def write_text_model(tagger: CrfppTagger, write: Callable[[bytes], object]) -> None:
-    model, keys, lone = tagger.model, tagger.model.observations.keys, crfpp.lone_transitions(tagger.templates)
+    model = tagger.model
+    keys = tagger.model.observations.keys
+    lone = crfpp.lone_transitions(tagger.templates)
     names = [as_bytes(lone if lone and is_bigram else tagger.items.names[item]) for is_bigram, item in keys.tolist()]
-    every, order = model.observations.every_feature(), np.array(sorted(range(len(names)), key=names.__getitem__), int)
+    every = model.observations.every_feature()
+    order = np.array(sorted(range(len(names)), key=names.__getitem__), int)
     w = model.w
     if len(model.features.columns):
-        (owners, tuples), w = model.meaning_of(np.arange(len(w))), np.zeros(every.first[-1])
+        owners, tuples = model.meaning_of(np.arange(len(w)))
+        w = np.zeros(every.first[-1])
         w[every.first[owners] + tuples] = model.w
     rows = Sequences(w, every.first)
     header = f"version: {_VERSION}", "cost-factor: 1", f"maxid: {len(w)}", f"xsize: {max([-1, *tagger.columns]) + 1}"

@@ -7,12 +7,14 @@ listed here, each of which CuPy 14 documents. `traffic` counts the copies in eac
 import collections
 import operator
 import sys
+import threading
 import types
 from unittest import mock
 
 import numpy as np
 
 __version__ = "14.0.0"
+DEVICES = 2
 traffic = collections.Counter()
 
 FUNCTIONS = {
@@ -48,6 +50,8 @@ def _in(value):
         raise TypeError("Unsupported type <class 'numpy.ndarray'>")
     if isinstance(value, list | tuple):
         return type(value)(map(_in, value))
+    if isinstance(value, ndarray) and value.device != Device():
+        raise ValueError("The device where the array resides is different from the current device")
     return value.hidden if isinstance(value, ndarray) else value
 
 
@@ -86,26 +90,32 @@ def _download(convert):
 
 
 class Device:
-    def __init__(self, device=0):
-        self.id = device
+    """As in CuPy, the current device belongs to a thread, which starts on device 0."""
+
+    current = threading.local()
+
+    def __init__(self, device=None):
+        self.id = getattr(self.current, "id", 0) if device is None else device
 
     def __eq__(self, other):
         return self.id == other.id
 
     def __enter__(self):
+        self.before = Device()
+        self.use()
         return self
 
     def __exit__(self, *_):
-        pass
+        self.before.use()
 
     def use(self):
-        if self.id:
+        if self.id >= DEVICES:
             raise RuntimeError("cudaErrorInvalidDevice: invalid device ordinal")
+        self.current.id = self.id
 
 
 class ndarray:
     __array_ufunc__ = __array_function__ = None
-    device = Device()
     shape, dtype, ndim, size, flags = (
         property(operator.attrgetter(f"hidden.{n}")) for n in ["shape", "dtype", "ndim", "size", "flags"]
     )
@@ -116,6 +126,7 @@ class ndarray:
 
     def __init__(self, hidden):
         self.hidden = hidden
+        self.device = Device()
 
     def __array__(self, *_, **__):
         raise TypeError("Implicit conversion to a NumPy array is not allowed. Please use `.get()`")
@@ -182,7 +193,8 @@ def _module(name, **names):
 
 # What Chainer looks for as it is imported.
 cuda = _module("cupy.cuda", Device=Device, Event=object, Stream=object, cublas=None)
-cuda.runtime = types.SimpleNamespace(getDeviceCount=lambda: 1)
+cuda.runtime = types.SimpleNamespace(getDeviceCount=lambda: DEVICES)
+random = types.SimpleNamespace(seed=lambda seed: None)
 get_default_memory_pool = get_default_pinned_memory_pool = mock.Mock()
 _module("cupy._util", PerformanceWarning=Warning)
 for _name in "cupyx", "cupyx.scipy", "cupyx.scipy.linalg", "cupyx.scipy.special":

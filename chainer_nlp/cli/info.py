@@ -1,0 +1,55 @@
+"""`chainer-nlp info`."""
+
+import json
+from argparse import Namespace
+from collections.abc import Iterator
+from typing import Any
+
+from chainer_nlp.cli import options
+from chainer_nlp.cli.running import print_lines
+
+_ROWS_AT_EACH_END = 30  # of a long history
+
+
+def add_to(groups: Any) -> None:
+    parser = options.new_command(groups, info)
+    parser.set_defaults(handler=info)
+    parser.add_argument("model", metavar="MODEL", help="a model or a checkpoint")
+    options.add_json(parser)
+
+
+def info(args: Namespace) -> None:
+    """Print a model's settings, sizes, labels and history."""
+    from chainer_nlp.describing import describe
+
+    description = describe(args.model)
+    print_lines([json.dumps(description)] if args.json else _lines(description))
+
+
+def _lines(description: dict[str, Any]) -> Iterator[str]:
+    plain = {name: value for name, value in description.items() if not isinstance(value, dict | list)}
+    yield from (f"{name:<18}{_shown(value)}" for name, value in plain.items())
+    for name, value in description.items():
+        if name not in plain and value:
+            yield name
+            yield from (f"  {line}" for line in _section(name, value))
+
+
+def _section(name: str, value: Any) -> Iterator[str]:
+    if isinstance(value, dict):
+        yield from (f"{key:<16}{_shown(each)}" for key, each in value.items())
+    elif name == "members":
+        yield from (line for member in value for line in _lines(member))
+    elif name == "history":
+        rows = ["".join(f"{_shown(each):>16}" for each in row) for row in [value[0], *(row.values() for row in value)]]
+        if len(rows) > 2 * _ROWS_AT_EACH_END + 2:
+            rows[_ROWS_AT_EACH_END + 1 : -_ROWS_AT_EACH_END] = [f"{'...':>16}"]
+        yield from rows
+    else:
+        yield " ".join(value)
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, list):
+        return ",".join(map(_shown, value))
+    return f"{value:.6g}" if isinstance(value, float) else str(value)

@@ -1,0 +1,181 @@
+"""The output layer and its loss in one pass.
+
+    loss_k = -ln softmax(W x_n + b)[targets_k]        x (N, I), W (V, I), b (V,)
+
+Row n predicts `targets[starts[n]:starts[n + 1]]`; both are int64 arrays on the host.
+Label smoothing spreads a share of each target evenly over all V words.
+
+The gradient of the summed loss is taken at once, a block of rows at a time, so that the (N, V) logits
+never have to be kept. In the tuned form each thread takes a share of the V words, so that its weights and
+logits never pass to another core.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from chainer_nlp.kernels.products import panels
+from chainer_nlp.kernels.runtime import buffers
+from chainer_nlp.kernels.runtime.compiler import kernel
+from chainer_nlp.kernels.runtime.dispatch import Array, array_module, overridable
+from chainer_nlp.kernels.runtime.threads import parallel_kernel, parts_for, share, sum_parts
+from chainer_nlp.kernels.runtime.vectors import add_and_max, exp, lanes, load, load_or, maximum, splat, store, sum_lanes
+from chainer_nlp.kernels.runtime.views import shaped
+
+_BLOCK_LOGITS = 1 << 23
+_ROWS_IN_CACHE = 64
+# Probabilities stop at e^-50, far below rounding error; smaller ones would turn denormal, which is slow.
+_LOWEST_EXPONENT = -50.0
+
+
+class Outcome(NamedTuple):
+    losses: Array  # one for each target
+    gradients: tuple[Array, Array, Array] | None  # of x, W and b
+
+
+def _blocks(rows: int, vocabulary: int) -> Iterator[slice]:
+    """At least one block, and blocks of nearly equal size."""
+    count = max(1, min(rows, math.ceil(rows * vocabulary / _BLOCK_LOGITS)))
+    return (slice(rows * block // count, rows * (block + 1) // count) for block in range(count))
+
+
+@overridable
+def softmax_loss(
+    x: Array, W: Array, b: Array, targets: np.ndarray, starts: np.ndarray, differentiate: bool, smoothing: float = 0
+) -> Outcome:
+    xp = array_module(x)
+    losses = xp.empty(len(targets), x.dtype)
+    dx = xp.empty_like(x)
+    dW = xp.zeros_like(W)
+    db = xp.zeros_like(b)
+    for block in _blocks(len(x), len(W)):
+        logits = x[block] @ W.T + b
+        logits -= logits.max(axis=1, keepdims=True)
+        logits -= xp.log(xp.exp(logits).sum(axis=1, keepdims=True))
+        counts = np.diff(starts[block.start : block.stop + 1])
+        theirs = slice(starts[block.start], starts[block.stop])
+        chosen = xp.asarray(np.arange(len(logits)).repeat(counts)), xp.asarray(targets[theirs])
+        losses[theirs] = (smoothing - 1) * logits[chosen] - smoothing * logits.mean(axis=1)[chosen[0]]
+        if differentiate:
+            d_logits = (xp.exp(logits) - smoothing / len(W)) * xp.asarray(counts[:, None], x.dtype)
+            xp.add.at(d_logits, chosen, smoothing - 1)
+            dx[block] = d_logits @ W
+            dW += d_logits.T @ x[block]
+            db += d_logits.sum(axis=0)
+    return Outcome(losses, (dx, dW, db) if differentiate else None)
+
+
+@softmax_loss.override("cpu")
+def _softmax_loss_on_cpu(
+    x: Array, W: Array, b: Array, targets: np.ndarray, starts: np.ndarray, differentiate: bool, smoothing: float = 0
+) -> Outcome:
+    parts = parts_for(2 * len(x) * W.size, len(W))
+    words = -(-len(W) // parts)
+    width = W.shape[1]
+    W_T, W_packed = (
+        buffers.empty((parts, *panels.shape_for(depth, columns, W.itemsize)), W.dtype)
+        for depth, columns in ((width, words), (words, width))
+    )
+    losses = np.empty(len(targets), x.dtype)
+    db = np.zeros_like(b)
+    dx, dW = buffers.empty(x.shape, x.dtype), buffers.empty(W.shape, x.dtype)
+    for block in _blocks(len(x), len(W)):
+        rows = block.stop - block.start
+        first = block.start == 0
+        cuts = starts[block.start : block.stop + 1]
+        logits = buffers.empty((parts, rows, words), x.dtype)
+        tops, sums, means = np.empty((3, parts, rows), x.dtype)
+        _exponentiate(parts, x[block], W, b, targets, cuts, first, W_T, logits, tops, sums, means, losses)
+        _normalise(cuts, tops, sums, means, float(smoothing), losses)
+        if differentiate:
+            x_packed = buffers.empty((parts, *panels.shape_for(rows, width, W.itemsize)), x.dtype)
+            dx_parts = buffers.empty((parts, rows, width), x.dtype)
+            scratch = x_packed, W_packed, dx_parts
+            _differentiate(parts, x[block], W, targets, cuts, first, float(smoothing), logits, sums, *scratch, dW, db)
+            sum_parts(dx_parts, dx[block])
+    return Outcome(losses, (dx, dW, db) if differentiate else None)
+
+
+@parallel_kernel
+def _exponentiate(
+    part: int, parts: int, x: Array, W: Array, b: Array, targets: Array, starts: Array, first: bool,
+    space: Array, logits: Array, tops: Array, sums: Array, means: Array, losses: Array,
+) -> None:  # fmt: skip
+    """For this part's words: the top logit, each e^(logit - top), their sum, and their share of the mean logit.
+
+    `losses` gets the targets' logits.
+    """
+    low, high = share(len(W), part, parts)
+    W_T = panels.packed_view(space[part], W.shape[1], high - low)
+    mine = shaped(logits[part], (len(x), high - low))
+    if first:
+        panels.pack_into(W[low:high], True, W_T)
+    for n in range(len(x)):
+        if n % _ROWS_IN_CACHE == 0:
+            panels.multiply(x[n : n + _ROWS_IN_CACHE], W_T, mine[n:])
+        row = mine[n]
+        top = add_and_max(b[low:high], row)
+        for k in range(starts[n], starts[n + 1]):
+            if low <= targets[k] < high:
+                losses[k] = row[targets[k] - low]
+        total = plain_total = splat(row, 0)
+        for j in range(0, len(row), lanes(row)):
+            plain_total += load(row, j)
+            value = exp(maximum(load_or(row, j, -math.inf) - top, _LOWEST_EXPONENT))
+            store(row, j, value)
+            total += value
+        tops[part, n] = top
+        sums[part, n] = sum_lanes(total)
+        means[part, n] = sum_lanes(plain_total) / len(W)
+
+
+@kernel
+def _normalise(starts: Array, tops: Array, sums: Array, means: Array, smoothing: float, losses: Array) -> None:
+    """Finish `losses`, and turn `sums` into the factor that makes each part's exponentials expected counts."""
+    for n in range(len(starts) - 1):
+        top = tops[0, n]
+        total = 0.0
+        mean = 0.0
+        for part in range(len(tops)):
+            top = max(top, tops[part, n])
+            mean += means[part, n]
+        for part in range(len(tops)):
+            tops[part, n] = math.exp(tops[part, n] - top) if tops[part, n] < top else 1
+            total += tops[part, n] * sums[part, n]
+        for part in range(len(tops)):
+            sums[part, n] = tops[part, n] / total * (starts[n + 1] - starts[n])
+        for k in range(starts[n], starts[n + 1]):
+            losses[k] = top - losses[k] + math.log(total) + (smoothing * (losses[k] - mean) if smoothing else 0)
+
+
+@parallel_kernel
+def _differentiate(
+    part: int, parts: int, x: Array, W: Array, targets: Array, starts: Array, first: bool, smoothing: float,
+    logits: Array, factors: Array, x_packed: Array, space: Array, dx: Array, dW: Array, db: Array,
+) -> None:  # fmt: skip
+    """A logit's gradient is its word's expected count less its actual one. Each part adds its own term to dx."""
+    low, high = share(len(W), part, parts)
+    W_packed = panels.packed_view(space[part], high - low, W.shape[1])
+    mine = shaped(logits[part], (len(x), high - low))
+    if first:
+        panels.pack_into(W[low:high], False, W_packed)
+    for start in range(0, max(len(x), 1), 2 * _ROWS_IN_CACHE):
+        stop = min(start + 2 * _ROWS_IN_CACHE, len(x))
+        for n in range(start, stop):
+            row = mine[n]
+            bias = db[low:high]
+            even_share = smoothing / len(W) * (starts[n + 1] - starts[n])
+            for j in range(0, len(row), lanes(row)):
+                value = load(row, j) * factors[part, n] - even_share
+                store(row, j, value)
+                store(bias, j, load(bias, j) + value)
+            for target in targets[starts[n] : starts[n + 1]]:
+                if low <= target < high:
+                    row[target - low] -= 1 - smoothing
+                    db[target] -= 1 - smoothing
+        panels.multiply(mine[start:stop], W_packed, dx[part, start:])
+        some_x = panels.packed_view(x_packed[part], stop - start, x.shape[1])
+        panels.pack_into(x[start:stop], False, some_x)
+        panels.multiply_transposed(mine[start:stop], 0, high - low, some_x, dW[low:high], start > 0 or not first)

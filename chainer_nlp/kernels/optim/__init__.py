@@ -1,0 +1,1 @@
+"""The optimisers' passes over the weights."""

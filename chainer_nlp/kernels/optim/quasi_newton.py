@@ -1,0 +1,155 @@
+"""The passes over memory that L-BFGS and OWL-QN make: three an iteration, however deep the history.
+
+They minimise  f(x) + l2 |x|^2 / 2 + l1 |x|_1.  g is the gradient of all but the L1 term, and p the
+pseudo-gradient: the subgradient of everything that lies nearest to zero. `history` (2m, P) holds steps s in even
+rows and changes of gradient y in odd rows. The pair of rows that is next to be replaced serves meanwhile for
+the direction, and then for the trial point and its gradient.
+Sums run in vectors over short stretches, and in float64 across them.
+"""
+
+import numpy as np
+
+from chainer_nlp.kernels.runtime import buffers
+from chainer_nlp.kernels.runtime.compiler import inline
+from chainer_nlp.kernels.runtime.dispatch import Array
+from chainer_nlp.kernels.runtime.threads import parallel_kernel, parts_for, share
+from chainer_nlp.kernels.runtime.vectors import (
+    VECTOR_BYTES,
+    lanes,
+    load,
+    load_some,
+    maximum,
+    splat,
+    store,
+    sum_lanes,
+    where_positive,
+    zero_row,
+)
+
+_STRETCH = 1024
+
+
+@inline
+def _pseudo_gradient(x: Array, g: Array, l1: float) -> Array:
+    at_zero = maximum(g - l1, 0) - maximum(0 - g - l1, 0)
+    return where_positive(x, g + l1, where_positive(0 - x, g - l1, at_zero))
+
+
+@inline
+def _magnitude(x: Array) -> Array:
+    return maximum(x, 0 - x)
+
+
+def _parts(x: np.ndarray) -> int:
+    return parts_for(100 * len(x))
+
+
+def combine(history: Array, rows: Array, amounts: Array, own: float, x: Array, g: Array, l1: float, out: int) -> None:
+    """The direction: `history[out] = own * p + amounts @ history[rows]`. Under L1, its uphill parts become 0."""
+    _combine(_parts(x), history, rows, amounts, own, x, g, l1, out)
+
+
+@parallel_kernel
+def _combine(
+    part: int,
+    parts: int,
+    history: Array,
+    rows: Array,
+    amounts: Array,
+    own: float,
+    x: Array,
+    g: Array,
+    l1: float,
+    out: int,
+) -> None:
+    low, high = share(len(x), part, parts)
+    for j in range(low, high, lanes(x)):
+        p = _pseudo_gradient(load(x, j), load(g, j), l1) if l1 else load(g, j)
+        total = own * p
+        for i in range(len(rows)):
+            total += amounts[i] * load(history[rows[i]], j)
+        if l1:
+            total = where_positive(0 - total * p, total, splat(x, 0))
+        store(history[out, :high], j, total)
+
+
+def step(history: Array, row: int, x: Array, g: Array, shrink: float, l1: float, l2: float) -> Array:
+    """Turn `history[row]` from a direction into a trial point, which under L1 never crosses zero. Or, if `shrink` is
+    not 0, move the trial point that is there to that share of its distance from x.
+
+    The next row starts at the L2 term's gradient. Returns |trial|^2, |trial|_1 and the change p . (trial - x).
+    """
+    sums = np.zeros((_parts(x), 16))
+    _step(len(sums), x, g, float(shrink), l1, l2, history[row], history[row + 1], sums)
+    return sums.sum(axis=0)[:3]
+
+
+@parallel_kernel
+def _step(
+    part: int, parts: int, x: Array, g: Array, shrink: float, l1: float, l2: float,
+    x_new: Array, g_new: Array, sums: Array,
+) -> None:  # fmt: skip
+    low, high = share(len(x), part, parts)
+    for start in range(low, high, _STRETCH):
+        squares = magnitudes = change = splat(x, 0)
+        for j in range(start, min(start + _STRETCH, high), lanes(x)):
+            old, p = load(x[:high], j), load(g[:high], j)
+            new = old + (shrink * (load(x_new[:high], j) - old) if shrink else load(x_new[:high], j))
+            if l1:
+                p = _pseudo_gradient(old, p, l1)
+                side = where_positive(_magnitude(old), old, 0 - p)
+                new = where_positive(
+                    side, maximum(new, 0), where_positive(0 - side, 0 - maximum(0 - new, 0), splat(x, 0))
+                )
+            store(x_new[:high], j, new)
+            store(g_new[:high], j, new * l2)
+            squares += new * new
+            magnitudes += _magnitude(new)
+            change += p * (new - old)
+        sums[part, 0] += sum_lanes(squares)
+        sums[part, 1] += sum_lanes(magnitudes)
+        sums[part, 2] += sum_lanes(change)
+
+
+def record(history: Array, rows: Array, out: int, x: Array, g: Array, l1: float) -> Array:
+    """Move x and g to the trial point in rows `out` and `out + 1`, and leave s and y there.
+
+    Returns (2, 2m + 1): the products of the new y, and of the new p, with the given `rows`; the last is p . p.
+    """
+    sums = np.zeros((_parts(x), 2, len(history) + 16))
+    recent = buffers.zeros((len(sums), 2, len(history) + 256, VECTOR_BYTES // x.itemsize), x.dtype)
+    _record(len(sums), history, rows, out, x, g, l1, recent, sums)
+    return sums.sum(axis=0)[:, : len(history) + 1]
+
+
+@parallel_kernel
+def _record(
+    part: int, parts: int, history: Array, rows: Array, out: int, x: Array, g: Array,
+    l1: float, recent: Array, sums: Array,
+) -> None:  # fmt: skip
+    low, high = share(len(x), part, parts)
+    with_y, with_p = recent[part, 0], recent[part, 1]
+    for start in range(low, high, _STRETCH):
+        squares = splat(x, 0)
+        for j in range(start, min(start + _STRETCH, high), lanes(x)):
+            old = load(x[:high], j)
+            new = load(history[out, :high], j)
+            p = load(history[out + 1, :high], j)
+            y = p - load(g[:high], j)
+            store(x[:high], j, new)
+            store(g[:high], j, p)
+            if l1:  # weights that stay at zero say nothing of the curvature along the others
+                y = where_positive(_magnitude(old) + _magnitude(new), y, splat(x, 0))
+                p = _pseudo_gradient(new, p, l1)
+            store(history[out, :high], j, new - old)
+            store(history[out + 1, :high], j, y)
+            squares += p * p
+            for row in rows:
+                other = load_some(history, row * len(x) + j, high - j)
+                store(with_y[row], 0, load(with_y[row], 0) + other * y)
+                store(with_p[row], 0, load(with_p[row], 0) + other * p)
+        sums[part, 1, len(history)] += sum_lanes(squares)
+        for row in rows:
+            for which in range(2):
+                sums[part, which, row] += sum_lanes(load(recent[part, which, row], 0))
+                zero_row(recent[part, which, row])

@@ -1,0 +1,1 @@
+"""How kernels run: dispatch by device, compiling, threads, buffers, views and vectors."""

@@ -1,0 +1,116 @@
+"""The best extensions of each source's hypotheses, in one step of beam search.
+
+    total[n, y] = log_probs[n] + ln softmax(logits[n])[y]          logits (N, V)
+
+Source s owns rows `starts[s]` to `starts[s + 1]`, and keeps its `room[s]` best (row, word), best first. Ties go to the
+earlier row, and then to the smaller word. No row may take the word `banned`; where `must_end[s]`, only `end`.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from chainer_nlp.kernels.runtime.compiler import helper
+from chainer_nlp.kernels.runtime.dispatch import Array, array_module, overridable, to_host
+from chainer_nlp.kernels.runtime.threads import parallel_kernel, parts_for, share, split_evenly
+from chainer_nlp.kernels.runtime.vectors import exp, lanes, load_or, max_lanes, maximum, splat, sum_lanes
+from chainer_nlp.kernels.search import heaps
+
+
+class Beams(NamedTuple):
+    """On the host."""
+
+    log_probs: np.ndarray  # (N,) float64
+    starts: np.ndarray  # (S + 1,)
+    room: np.ndarray  # (S,)
+    must_end: np.ndarray  # (S,) bool
+
+
+class Extensions(NamedTuple):
+    """On the host, source after source."""
+
+    parents: np.ndarray  # rows
+    words: np.ndarray
+    totals: np.ndarray
+
+
+@overridable
+def best_extensions(logits: Array, beams: Beams, banned: int, end: int) -> Extensions:
+    xp = array_module(logits)
+    rows, size = logits.shape
+    owners = np.arange(len(beams.room)).repeat(np.diff(beams.starts))
+    top = logits.max(axis=1, keepdims=True)
+    gains = logits - top - xp.log(xp.exp(logits - top).sum(axis=1, keepdims=True))
+    gains[:, banned] = -math.inf
+    is_cut_off = xp.asarray(beams.must_end[owners][:, None]) & (xp.arange(size) != end)
+    gains = xp.where(is_cut_off, -math.inf, gains)
+
+    # Only each row's best words go to the host.
+    best = xp.argsort(-gains, axis=1, kind="stable")[:, : int(beams.room.max())]
+    totals = (beams.log_probs[:, None] + to_host(xp.take_along_axis(gains, best, axis=1))).ravel()
+    parents = np.arange(rows).repeat(best.shape[1])
+    order = np.lexsort((-totals, owners[parents]))
+    sources = owners[parents[order]]
+    ranks = np.arange(len(order)) - beams.starts[sources] * best.shape[1]
+    order = order[(ranks < beams.room[sources]) & (totals[order] > -math.inf)]
+    return Extensions(parents[order], to_host(best).ravel()[order], totals[order])
+
+
+@best_extensions.override("cpu")
+def _best_extensions_on_cpu(logits: Array, beams: Beams, banned: int, end: int) -> Extensions:
+    tops, offsets = np.empty((2, len(logits)))
+    parts = parts_for(50 * logits.size, len(logits))
+    _normalise(parts, logits, beams.log_probs, tops, offsets)
+    shape = len(beams.room), int(beams.room.max())
+    totals = np.full(shape, -math.inf)
+    codes = np.zeros(shape, np.int64)
+    parts = min(parts, len(beams.room))
+    _choose(parts, split_evenly(beams.starts, parts), logits, tops, offsets, beams, banned, end, totals, codes)
+    found = totals > -math.inf
+    return Extensions(*np.divmod(codes[found], logits.shape[1]), totals[found])
+
+
+@parallel_kernel
+def _normalise(part: int, parts: int, logits: Array, log_probs: Array, tops: Array, offsets: Array) -> None:
+    """Each row's largest logit, and what turns its logits into totals."""
+    for n in range(*share(len(logits), part, parts)):
+        row = logits[n]
+        largest = splat(row, -math.inf)
+        for j in range(0, len(row), lanes(row)):
+            largest = maximum(largest, load_or(row, j, -math.inf))
+        top = max_lanes(largest)
+        mass = splat(row, 0)
+        for j in range(0, len(row), lanes(row)):
+            mass += exp(load_or(row, j, -math.inf) - top)
+        tops[n] = top
+        offsets[n] = log_probs[n] - (top + math.log(sum_lanes(mass)))
+
+
+@parallel_kernel
+def _choose(
+    part: int, parts: int, bounds: Array, logits: Array, tops: Array, offsets: Array, beams: Beams,
+    banned: int, end: int, totals: Array, codes: Array,
+) -> None:  # fmt: skip
+    """An extension's code is `row * V + word`."""
+    for s in range(bounds[part], bounds[part + 1]):
+        best, best_codes = totals[s, : beams.room[s]], codes[s, : beams.room[s]]
+        for n in range(beams.starts[s], beams.starts[s + 1]):
+            if beams.must_end[s]:
+                heaps.offer(best, best_codes, offsets[n] + logits[n, end], n * logits.shape[1] + end)
+            elif offsets[n] + tops[n] > best[0]:
+                _offer_row(logits[n], offsets[n], n * logits.shape[1], banned, best, best_codes)
+        heaps.sort(best, best_codes)
+
+
+@helper
+def _offer_row(row: Array, offset: float, first_code: int, banned: int, best: Array, codes: Array) -> None:
+    step = lanes(row)
+    for j in range(0, len(row), 4 * step):  # most stretches hold nothing good enough
+        stretch = load_or(row, j, -math.inf)
+        for i in range(1, 4):
+            stretch = maximum(stretch, load_or(row, j + i * step, -math.inf))
+        if offset + max_lanes(stretch) > best[0]:
+            for word in range(j, min(j + 4 * step, len(row))):
+                if word != banned:
+                    heaps.offer(best, codes, offset + row[word], first_code + word)

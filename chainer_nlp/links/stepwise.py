@@ -1,0 +1,56 @@
+"""Running a network that reads one word a step over a batch of whole sentences, with no padding."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+import chainer
+import numpy as np
+
+from chainer_nlp import functions
+from chainer_nlp.errors import InputError
+from chainer_nlp.kernels.runtime.dispatch import Array, array_module
+from chainer_nlp.text.sequences import Sequences
+
+State: TypeAlias = Sequence[Any]  # arrays or Variables, each with a row for every sentence
+Step: TypeAlias = Callable[[State, Array], tuple[chainer.Variable, State]]
+
+
+def select(state: State, rows: np.ndarray) -> State:
+    """Those rows of each of its parts."""
+
+    def of(part: Any) -> Any:
+        if not (isinstance(part, chainer.Variable) and part.requires_grad and chainer.config.enable_backprop):
+            array = chainer.as_array(part)
+            return array.take(array_module(array).asarray(rows), axis=0)
+        taken = functions.take_rows(part.reshape(len(part), part.size // len(part)), rows)
+        return taken.reshape(len(rows), *part.shape[1:])
+
+    return [of(part) for part in state]
+
+
+def checked_step(step: Step, state: State, words: np.ndarray, xp: Any) -> tuple[chainer.Variable, State]:
+    logits, state = step(state, xp.asarray(words.astype(np.int32)))
+    if not (isinstance(state, list | tuple) and all(len(part) == len(words) for part in [logits, *state])):
+        raise InputError("`step` must return (logits, state), where state is a list; each has a row for every word")
+    return chainer.as_variable(logits), state
+
+
+def unrolled(
+    step: Step, state: State, inputs: Sequences, targets: np.ndarray, xp: Any, smoothing: float = 0
+) -> tuple[chainer.Variable, Array, State]:
+    """Predict a target after each input: the summed loss, its terms, and the longest sentences' last state."""
+    order = np.argsort(-inputs.lengths, kind="stable")
+    lengths = inputs.lengths[order]
+    state = select(state, order)
+    loss = chainer.Variable(xp.zeros((), np.float32))
+    terms = xp.empty(len(targets), np.float32)
+    running = len(order)
+    for t in range(lengths[0]):
+        if lengths[running - 1] <= t:
+            running = int((lengths > t).sum())
+            state = select(state, np.arange(running))
+        places = inputs.starts[order[:running]] + t
+        logits, state = checked_step(step, state, inputs.ids[places], xp)
+        total, terms[xp.asarray(places)] = functions.cross_entropy(logits, targets[places], smoothing)
+        loss = total + loss if t else total
+    return loss, terms, state

@@ -1,0 +1,46 @@
+"""The translators that `--arch` chooses among."""
+
+from chainer_nlp.training.architecture import Architecture, users_own
+
+_PAIRS_TO_SEE = 800_000
+_AUTO = "auto", "auto"
+
+ARCHITECTURES = {
+    "attention": Architecture(
+        "mt.attention:AttentionModel",
+        defaults={
+            "tokenizer": _AUTO,
+            "vocab": (16_000, 16_000),
+            "embed": (256, 256),
+            "hidden": 256,
+            "layers": 2,
+            "tie": True,
+            "dropout": 0.2,
+            "label_smoothing": 0.1,
+            "epochs": None,
+            "patience": None,
+            "optimizer": "adam",
+            "schedule": "linear",
+            "warmup": 0.05,
+            "weight_decay": 0.05,
+            "batch_size": 128,
+        },
+        rates={"sgd": 0.5, "adagrad": 0.05, "adam": 0.003},
+        enough=_PAIRS_TO_SEE,
+    ),
+    "encdec": Architecture(
+        "mt.encoder_decoder:EncoderDecoder",
+        defaults={
+            "tokenizer": _AUTO,
+            "vocab": (2000, 2000),
+            "embed": (100, 100),
+            "hidden": 100,
+            "epochs": 30,
+            "optimizer": "sgd",
+        },
+        rates={"sgd": 0.7, "adagrad": 0.1, "adam": 0.002},
+    ),
+}
+USERS_OWN = users_own(
+    "mt.network:TranslationNetwork", _PAIRS_TO_SEE, tokenizer=_AUTO, vocab=(16_000, 16_000), label_smoothing=0
+)

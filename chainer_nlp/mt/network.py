@@ -1,0 +1,80 @@
+"""What a neural translator must offer, and what then follows from it."""
+
+from typing import Any, ClassVar, Self
+
+import chainer
+import numpy as np
+
+from chainer_nlp.errors import InputError
+from chainer_nlp.functions import DropoutState
+from chainer_nlp.kernels.runtime.dispatch import Array
+from chainer_nlp.links import stepwise
+from chainer_nlp.links.stepwise import State
+from chainer_nlp.text.sequences import IdLists, Sequences, paired
+from chainer_nlp.text.vocabulary import END, START
+from chainer_nlp.training.own_networks import constructed
+from chainer_nlp.training.settings import Settings
+
+
+class TranslationNetwork(chainer.Chain):
+    """A subclass writes `__init__(source_vocab, target_vocab, settings)`, `start` and `step`.
+
+    One that can read whole sentences at once overrides `losses`, `encode` and `extend` instead, like `AttentionModel`.
+    """
+
+    defaults: ClassVar[dict[str, Any]] = {}  # the settings that it reads, and any other defaults of its own
+    attends: ClassVar[bool] = False  # whether `extend` gives attention weights, and there is an `alignments`
+    is_greedy: ClassVar[bool] = False  # whether it translates by a `greedy_search` of its own, unless given a beam
+
+    def start(self, sources: list[Array]) -> State:
+        """Read the sources, each an int32 array that ends in `</s>`.
+
+        Return the decoder's first state: a list of arrays, each with a row for each source. Whatever the decoder
+        attends to belongs in it too.
+        """
+        raise NotImplementedError(f"{type(self).__name__} needs a method start(sources)")
+
+    def step(self, state: State, words: Array) -> tuple[chainer.Variable, State]:
+        """Read one target id for each row, `<s>` first. Return the next word's logits, and the new state."""
+        raise NotImplementedError(f"{type(self).__name__} needs a method step(state, words)")
+
+    @classmethod
+    def from_settings(cls, vocab: tuple[int, int], settings: Settings, seed: Any) -> Self:
+        def trial(network: Self) -> None:
+            logits = network.extend(*network.encode(Sequences.of([[END]])), np.array([START]), np.ones(1, int))[0]
+            if logits.shape[1] != vocab[1]:
+                raise InputError(f"{cls.__name__} gives {logits.shape[1]} logits, for a vocabulary of {vocab[1]}")
+
+        return constructed(lambda: cls(*vocab, settings), settings.seed, trial)
+
+    def forward(
+        self, sources: IdLists, targets: IdLists, dropout: DropoutState | None = None, smoothing: float = 0
+    ) -> chainer.Variable:
+        """The negative natural-log probability of all the targets, to each of which it appends the end symbol.
+
+        Args:
+            sources: a list of ids for each sentence, of any lengths and in any order.
+            targets: likewise.
+            dropout: of this training step, for a built-in network.
+            smoothing: the share of each target word that is spread evenly over all words.
+        """
+        return self.losses(sources, targets, dropout, smoothing)[0]
+
+    def losses(
+        self, sources: IdLists, targets: IdLists, dropout: DropoutState | None = None, smoothing: float = 0
+    ) -> tuple[chainer.Variable, Array]:
+        """The summed loss, and each target word's."""
+        sources, targets = paired(sources, targets)
+        inputs = targets.preceded_by(START)
+        outputs = targets.followed_by(END)
+        return stepwise.unrolled(self.step, self.encode(sources)[1], inputs, outputs.ids, self.xp, smoothing)[:2]
+
+    def encode(self, sources: Sequences) -> tuple[Any, State]:
+        """For beam search: a memory that a source's hypotheses share, and the first state."""
+        ended = sources.followed_by(END)
+        return None, self.start(ended.cut(self.xp.asarray(ended.ids.astype(np.int32))))
+
+    def extend(self, memory: Any, state: State, words: np.ndarray, counts: np.ndarray) -> tuple[Array, State, Array]:
+        """Read one word for each hypothesis, of which each source has `counts`: logits, state, and any attention."""
+        logits, state = stepwise.checked_step(self.step, state, words, self.xp)
+        return logits.array, state, None

@@ -1,0 +1,1 @@
+"""Training a user's Chain on examples of any kind."""
