@@ -26,7 +26,7 @@ def blocks(page, language):
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
 def test_python_examples_run(page):
     for code in blocks(page, "python"):
-        exec(code, {})
+        exec(code, {"__name__": "example"})
 
 
 @pytest.fixture

@@ -70,8 +70,8 @@ def crf_test(argv: Sequence[str] | None = None) -> None:
 def _describe_learn(parser: Parser) -> Parser:
     options.describe(parser, learn, ["TEMPLATE", "TRAIN", "MODEL"], thread_flags=["-p"])
     parser.add_version()
-    algorithms = "0: L-BFGS, 1: averaged perceptron, 2: passive-aggressive, 3: L1 alone"
-    parser.add_argument("-a", type=int, choices=range(4), default=0, help=f"{algorithms} (default: 0)")
+    algorithms = ", ".join(f"{number}: {name}" for number, name in enumerate(ALGORITHMS))
+    parser.add_argument("-a", type=int, choices=range(len(ALGORITHMS)), default=0, help=f"{algorithms} (default: 0)")
     for flag, name, meaning in [
         ("-c", "c", "the larger, the weaker the penalty and the closer the fit"),
         ("-f", "threshold", "keep features seen this often with their true labels; 0 keeps every combination"),

@@ -1,4 +1,4 @@
-"""Noticing input that a model hardly knows: another language, say, or text that is tokenised or cased otherwise."""
+"""Noticing input that a model hardly knows: another language, say, or text that is cased or tokenised otherwise."""
 
 import logging
 import math
@@ -57,5 +57,5 @@ class UnknownCheck:
         such_as = f" (such as {', '.join(repr(example[:30]) for example in examples)})" if examples else ""
         log.warning(
             f"{share:.0%} of this input is unknown to the model{such_as}, where about {self.expected:.0%} is expected. "
-            "It may be in another language, or tokenised or cased otherwise than the training text."
+            "It may be in another language, or cased or tokenised otherwise than the training text."
         )

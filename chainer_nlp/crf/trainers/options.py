@@ -10,7 +10,8 @@ from chainer_nlp.errors import InputError
 
 log = logging.getLogger(__name__)
 
-ALGORITHMS = "lbfgs", "perceptron", "passive-aggressive", "l1"  # -a 0 to -a 3
+ALGORITHMS = "lbfgs", "perceptron", "passive-aggressive", "l1"  # -a 0, -a 1 and so on
+ONLINE_ALGORITHMS = "perceptron", "passive-aggressive"
 MAX_DEPTH = 1000
 
 
@@ -78,4 +79,4 @@ class Options:
 
     @property
     def is_online(self) -> bool:
-        return self.algorithm in ("perceptron", "passive-aggressive")
+        return self.algorithm in ONLINE_ALGORITHMS
