@@ -1,5 +1,8 @@
 """L-BFGS, which under an L1 penalty becomes OWL-QN (Andrew and Gao, 2007).
 
+A frequent feature's curvature is thousands of times a rare one's. So the inverse Hessian starts from a diagonal,
+curvature^-1/2, which is renewed now and then. The root works better than the whole, since features overlap.
+
 The two-loop recursion runs on products between the history's vectors, not on the vectors themselves, so that
 memory is crossed only a few times an iteration. Pocket CRF's conventions hold: every evaluation counts as an
 iteration, and the run ends when the objective's relative change is below `tolerance` three times in a row.
@@ -19,6 +22,10 @@ from chainer_nlp.store.scratch import Scratch
 _SUFFICIENT_DECREASE = 1e-4
 _MOST_TRIALS = 20
 _SMALL_GRADIENT = 1e-7
+_FEWEST_BETWEEN_DIAGONALS = 5  # steps; the curvature changes ever more slowly
+_LEAST_CURVATURE = 0.1
+# OWL-QN zeroes the uphill parts of its direction. That soon finds which weights are 0, but then slows the rest.
+_PROJECTED_STEPS = 30
 _WINDOW = 10  # evaluations over which a gain is measured
 _MOST_LEFT = 4  # times the tolerance
 
@@ -31,7 +38,7 @@ class Evaluation(NamedTuple):
 
 
 def vectors_needed(depth: int) -> int:
-    return 2 + 2 * depth
+    return 3 + 2 * depth
 
 
 def _still_to_gain(bests: list[float]) -> float:
@@ -43,11 +50,14 @@ def _still_to_gain(bests: list[float]) -> float:
 
 
 class LBFGS:
-    """Minimises `f(x) + l2 |x|^2 / 2 + l1 |x|_1` from 0 or `start`. `f(x, g)` returns f and adds its gradient to g."""
+    """Minimises `f(x) + l2 |x|^2 / 2 + l1 |x|_1` from 0 or `start`.
+
+    `f(x, g, h)` returns f and adds its gradient to g. If h is not None, it adds each weight's curvature to that.
+    """
 
     def __init__(
         self,
-        f: Callable[[np.ndarray, np.ndarray], float],
+        f: Callable[[np.ndarray, np.ndarray, np.ndarray | None], float],
         size: int,
         dtype: Any,
         l1: float,
@@ -61,6 +71,9 @@ class LBFGS:
         self.depth = depth
         self.x = scratch.zeros((size,), dtype)
         self.g = scratch.zeros((size,), dtype)
+        self.diagonal = scratch.zeros((size,), dtype)
+        self.steps = 0  # points accepted, the first included
+        self.diagonal_is_due = 0  # at this step
         self.history = scratch.zeros((2 * depth, size), dtype)
         self.pairs: list[int] = []  # the row of each pair's s, oldest first; its y is in the next row
         self.products = np.zeros((2 * depth, 2 * depth))  # [row, y's row]
@@ -78,14 +91,12 @@ class LBFGS:
         previous = math.inf
         calm = 0
         bests = [math.inf]
-        steps = -1  # the first point is no step
         for number, (objective, point) in enumerate(self._evaluations(start)):
             change = abs(previous - objective) / previous if 0 < previous < math.inf else 1.0
             report(Evaluation(number, objective, change, point))
             previous = objective
             calm = calm + 1 if change < tolerance else 0
-            steps += point is self.x
-            done = steps if counts_steps else number + 1
+            done = self.steps - 1 if counts_steps else number + 1
             bests.append(min(bests[-1], objective))
             if (calm >= 3 and _still_to_gain(bests) <= _MOST_LEFT * tolerance * objective) or done == limit:
                 break
@@ -97,7 +108,7 @@ class LBFGS:
         if start is not None:
             self.x[:] = start  # and the direction is 0
             squares, magnitudes, _ = quasi_newton.step(self.history, 0, self.x, self.g, 0, self.l1, self.l2)
-        best = self.f(self.history[0], self.history[1]) + self.l2 * squares / 2 + self.l1 * magnitudes
+        best = self._f(self.history[0], self.history[1]) + self.l2 * squares / 2 + self.l1 * magnitudes
         self._accept(0)
         if not math.isfinite(best + self.with_p[-1]):
             raise InputError("the objective or its gradient is not finite; scale the real values down")
@@ -112,6 +123,16 @@ class LBFGS:
             else:
                 self.pairs = []
 
+    def _f(self, point: np.ndarray, gradient: np.ndarray) -> float:
+        if self.steps < self.diagonal_is_due:
+            return self.f(point, gradient, None)
+        self.diagonal.fill(0)
+        value = self.f(point, gradient, self.diagonal)
+        ys = np.array(self.pairs, np.int64) + 1
+        floor = max(self.l2, _LEAST_CURVATURE)
+        self.products[np.ix_(ys, ys)] = quasi_newton.to_diagonal(self.diagonal, floor, self.history, ys)
+        return value
+
     def _line_search(self, row: int, best: float) -> Generator[tuple[float, np.ndarray], None, Any]:
         """Shorten the step until it is good enough. Returns the new objective and |x|^2, or None if none is."""
         trial = self.history[row]
@@ -123,7 +144,7 @@ class LBFGS:
             )
             if best + predicted == best:  # any gain would be lost in rounding
                 break
-            objective = self.f(trial, gradient) + self.l2 * squares / 2 + self.l1 * magnitudes
+            objective = self._f(trial, gradient) + self.l2 * squares / 2 + self.l1 * magnitudes
             if objective < best + _SUFFICIENT_DECREASE * min(predicted, 0):
                 self._accept(row)
                 yield objective, self.x
@@ -144,14 +165,18 @@ class LBFGS:
         for i in range(len(s)):
             second[i] = first[i] - (scale * (self.with_p[s[i] + 1] - yy[i] @ first) + second @ sy[:, i]) / sy[i, i]
         row = self.pairs.pop(0) if len(s) == self.depth else min(set(range(0, 2 * self.depth, 2)) - set(self.pairs))
-        rows, amounts = np.r_[s, s + 1], np.r_[-second, scale * first]
-        quasi_newton.combine(self.history, rows, amounts, -scale, self.x, self.g, self.l1, row)
+        amounts = np.stack([-second, first])
+        project = self.l1 > 0 and self.steps <= _PROJECTED_STEPS
+        quasi_newton.combine(self.history, s, amounts, scale, self.diagonal, self.x, self.g, self.l1, row, project)
         return row
 
     def _accept(self, row: int) -> None:
         s = np.array([*self.pairs, row])
         rows = np.r_[s, s + 1]
-        with_y, self.with_p = quasi_newton.record(self.history, rows, row, self.x, self.g, self.l1)
+        with_y, self.with_p = quasi_newton.record(self.history, rows, row, self.diagonal, self.x, self.g, self.l1)
+        if self.steps == self.diagonal_is_due:
+            self.diagonal_is_due += max(_FEWEST_BETWEEN_DIAGONALS, self.steps // 3)
+        self.steps += 1
         self.products[row : row + 2] = 0
         self.products[:, row + 1] = self.products[row + 1] = with_y[:-1]
         if with_y[row] > 0:

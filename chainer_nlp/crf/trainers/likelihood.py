@@ -24,8 +24,8 @@ def maximise_likelihood(problem: Problem, goal: Goal) -> np.ndarray:
     def weights(x: np.ndarray) -> np.ndarray:
         return x if goal.start is None else np.add(x, goal.start, dtype=problem.dtype)
 
-    def evaluate(x: np.ndarray, gradient: np.ndarray) -> float:
-        return objective(weights(x), gradient)
+    def evaluate(x: np.ndarray, gradient: np.ndarray, curvature: np.ndarray | None) -> float:
+        return objective(weights(x), gradient, curvature)
 
     def report(now: Evaluation) -> None:
         problem.history.append({"iteration": now.number, "objective": float(now.objective)})

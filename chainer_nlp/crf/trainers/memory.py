@@ -37,7 +37,7 @@ def check_weights(problem: Problem, features: Features) -> None:
         return f"{observations.templates[int(sizes.argmax())]}: has {sizes.max():,.0f} of {sizes.sum():,.0f} weights"
 
     uses_lbfgs = not options.is_online or options.select
-    vectors = 1 + vectors_needed(options.depth) if uses_lbfgs and ranks.is_first else 3
+    vectors = 1 + vectors_needed(options.depth) if uses_lbfgs and ranks.is_first else 4
     needed = float(features.first[-1]) * problem.dtype.itemsize * vectors
     if uses_lbfgs:
         needed += spread_size(observations, features) * problem.dtype.itemsize

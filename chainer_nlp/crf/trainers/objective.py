@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from chainer_nlp.crf.sparse.link import SparseCRF
+from chainer_nlp.crf.sparse.link import SparseCRF, Sums
 from chainer_nlp.crf.trainers.problem import Problem
 from chainer_nlp.kernels.crf.paths import best_labellings
 from chainer_nlp.kernels.sparse.csr import Features
 from chainer_nlp.training.ranks import ranks
 
-_EVALUATE, _COUNT_ERRORS, _FINISH = range(3)
+_EVALUATE, _EVALUATE_WITH_CURVATURE, _COUNT_ERRORS, _FINISH = range(4)
 
 
 class Objective:
@@ -21,10 +21,10 @@ class Objective:
         self.size = int(features.first[-1])
         self.link = SparseCRF(problem.observations, features, np.zeros(self.size, self.dtype), self.scratch)
 
-    def __call__(self, w: np.ndarray, gradient: np.ndarray) -> float:
-        """-ln P(labels), whose derivative it adds to `gradient`."""
-        _order(_EVALUATE, w)
-        return self._evaluate(w, gradient)
+    def __call__(self, w: np.ndarray, gradient: np.ndarray, curvature: np.ndarray | None) -> float:
+        """-ln P(labels). It adds the derivative to `gradient`, and an estimate of the second to any `curvature`."""
+        _order(_EVALUATE if curvature is None else _EVALUATE_WITH_CURVATURE, w)
+        return self._evaluate(w, gradient, curvature)
 
     def error_rates(self, w: np.ndarray) -> tuple[float, float]:
         """The shares of tokens and of sentences that are labelled wrongly."""
@@ -37,18 +37,24 @@ class Objective:
 
     def serve(self) -> np.ndarray:
         """Do as rank 0 orders, and return its final weights."""
-        w, gradient = self.scratch.zeros((2, self.size), self.dtype)
+        w, gradient, curvature = self.scratch.zeros((3, self.size), self.dtype)
         while (task := _order(None, w)) != _FINISH:
-            if task == _EVALUATE:
-                gradient.fill(0)
-                self._evaluate(w, gradient)
-            else:
+            if task == _COUNT_ERRORS:
                 self._error_rates(w)
+            elif task == _EVALUATE:
+                gradient.fill(0)
+                self._evaluate(w, gradient, None)
+            else:
+                gradient.fill(0)
+                curvature.fill(0)
+                self._evaluate(w, gradient, curvature)
         return w
 
-    def _evaluate(self, w: np.ndarray, gradient: np.ndarray) -> float:
-        loss = self.link.loss_and_gradient(self.examples, w, gradient)
+    def _evaluate(self, w: np.ndarray, gradient: np.ndarray, curvature: np.ndarray | None) -> float:
+        loss = self.link.loss_and_gradient(self.examples, w, Sums(gradient, curvature))
         ranks.sum_into_first(gradient)
+        if curvature is not None:
+            ranks.sum_into_first(curvature)
         return sum(ranks.gather(loss))
 
     def _error_rates(self, w: np.ndarray) -> tuple[float, float]:
@@ -58,8 +64,8 @@ class Objective:
             guesses = best_labellings(self.link.scorer.tables(block), self.chain, block.starts).labels[0]
             truth = self.labels[block.tokens]
             wrong = np.flatnonzero((guesses != truth) & (truth >= 0))
-            tokens = tokens + len(wrong)
-            count = count + len(block.starts) - 1
+            tokens += len(wrong)
+            count += len(block.starts) - 1
             sentences += len(np.unique(block.starts.searchsorted(wrong, "right")))
         tokens, sentences, count = ranks.sum(np.array([tokens, sentences, count])).tolist()
         return tokens / len(self.labels), sentences / count

@@ -3,7 +3,8 @@
 They minimise  f(x) + l2 |x|^2 / 2 + l1 |x|_1.  g is the gradient of all but the L1 term, and p the
 pseudo-gradient: the subgradient of everything that lies nearest to zero. `history` (2m, P) holds steps s in even
 rows and changes of gradient y in odd rows. The pair of rows that is next to be replaced serves meanwhile for
-the direction, and then for the trial point and its gradient.
+the direction, and then for the trial point and its gradient. D (P,) is the diagonal that the inverse Hessian starts
+from; every product with a y is taken under it.
 Sums run in vectors over short stretches, and in float64 across them.
 """
 
@@ -20,6 +21,7 @@ from chainer_nlp.kernels.runtime.vectors import (
     load_some,
     maximum,
     splat,
+    sqrt,
     store,
     sum_lanes,
     where_positive,
@@ -44,33 +46,57 @@ def _parts(x: np.ndarray) -> int:
     return parts_for(100 * len(x))
 
 
-def combine(history: Array, rows: Array, amounts: Array, own: float, x: Array, g: Array, l1: float, out: int) -> None:
-    """The direction: `history[out] = own * p + amounts @ history[rows]`. Under L1, its uphill parts become 0."""
-    _combine(_parts(x), history, rows, amounts, own, x, g, l1, out)
+def combine(
+    history: Array, rows: Array, amounts: Array, scale: float, D: Array, x: Array, g: Array, l1: float, out: int, project: bool
+) -> None:
+    """The direction, into `history[out]`. To `project` it is to zero its uphill parts.
+
+    amounts[0] @ s + scale D (amounts[1] @ y - p)          s = history[rows], y = history[rows + 1]
+    """
+    _combine(_parts(x), history, rows, amounts, scale, D, x, g, l1, out, project)
 
 
 @parallel_kernel
 def _combine(
-    part: int,
-    parts: int,
-    history: Array,
-    rows: Array,
-    amounts: Array,
-    own: float,
-    x: Array,
-    g: Array,
-    l1: float,
-    out: int,
-) -> None:
+    part: int, parts: int, history: Array, rows: Array, amounts: Array, scale: float, D: Array,
+    x: Array, g: Array, l1: float, out: int, project: bool,
+) -> None:  # fmt: skip
     low, high = share(len(x), part, parts)
     for j in range(low, high, lanes(x)):
         p = _pseudo_gradient(load(x, j), load(g, j), l1) if l1 else load(g, j)
-        total = own * p
+        of_s = splat(x, 0)
+        of_y = 0 - p
         for i in range(len(rows)):
-            total += amounts[i] * load(history[rows[i]], j)
-        if l1:
+            of_s += amounts[0, i] * load(history[rows[i]], j)
+            of_y += amounts[1, i] * load(history[rows[i] + 1], j)
+        total = of_s + scale * load(D, j) * of_y
+        if project:
             total = where_positive(0 - total * p, total, splat(x, 0))
         store(history[out, :high], j, total)
+
+
+def to_diagonal(D: Array, floor: float, history: Array, rows: Array) -> Array:
+    """Turn the curvatures in D into `(floor + D)^-1/2`. Returns the products of the given y `rows` under it."""
+    sums = np.zeros((_parts(D), len(rows), len(rows) + 8))
+    _to_diagonal(len(sums), D, floor, history, rows, sums)
+    lower = sums.sum(axis=0)[:, : len(rows)]
+    return lower + np.tril(lower, -1).T
+
+
+@parallel_kernel
+def _to_diagonal(part: int, parts: int, D: Array, floor: float, history: Array, rows: Array, sums: Array) -> None:
+    low, high = share(len(D), part, parts)
+    for start in range(low, high, _STRETCH):
+        end = min(start + _STRETCH, high)
+        for j in range(start, end, lanes(D)):
+            store(D[:end], j, 1 / sqrt(floor + maximum(load(D[:end], j), 0)))
+        for a in range(len(rows)):
+            for b in range(a + 1):
+                one, other = history[rows[a], :end], history[rows[b], :end]
+                total = splat(D, 0)
+                for j in range(start, end, lanes(D)):
+                    total += load(one, j) * load(D[:end], j) * load(other, j)
+                sums[part, a, b] += sum_lanes(total)
 
 
 def step(history: Array, row: int, x: Array, g: Array, shrink: float, l1: float, l2: float) -> Array:
@@ -111,20 +137,20 @@ def _step(
         sums[part, 2] += sum_lanes(change)
 
 
-def record(history: Array, rows: Array, out: int, x: Array, g: Array, l1: float) -> Array:
+def record(history: Array, rows: Array, out: int, D: Array, x: Array, g: Array, l1: float) -> Array:
     """Move x and g to the trial point in rows `out` and `out + 1`, and leave s and y there.
 
-    Returns (2, 2m + 1): the products of the new y, and of the new p, with the given `rows`; the last is p . p.
+    Returns (2, 2m + 1): the products of the new y, and of the new p, with the given `rows`; the last is p D p.
     """
     sums = np.zeros((_parts(x), 2, len(history) + 16))
     recent = buffers.zeros((len(sums), 2, len(history) + 256, VECTOR_BYTES // x.itemsize), x.dtype)
-    _record(len(sums), history, rows, out, x, g, l1, recent, sums)
+    _record(len(sums), history, rows, out, D, x, g, l1, recent, sums)
     return sums.sum(axis=0)[:, : len(history) + 1]
 
 
 @parallel_kernel
 def _record(
-    part: int, parts: int, history: Array, rows: Array, out: int, x: Array, g: Array,
+    part: int, parts: int, history: Array, rows: Array, out: int, D: Array, x: Array, g: Array,
     l1: float, recent: Array, sums: Array,
 ) -> None:  # fmt: skip
     low, high = share(len(x), part, parts)
@@ -143,9 +169,12 @@ def _record(
                 p = _pseudo_gradient(new, p, l1)
             store(history[out, :high], j, new - old)
             store(history[out + 1, :high], j, y)
-            squares += p * p
+            diagonal = load(D[:high], j)
+            squares += p * diagonal * p
             for row in rows:
                 other = load_some(history, row * len(x) + j, high - j)
+                if row % 2:
+                    other *= diagonal
                 store(with_y[row], 0, load(with_y[row], 0) + other * y)
                 store(with_p[row], 0, load(with_p[row], 0) + other * p)
         sums[part, 1, len(history)] += sum_lanes(squares)
