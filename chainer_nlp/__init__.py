@@ -18,7 +18,7 @@ if _bundle is not None:
 _HOMES = {
     "AttentionModel": "mt.attention",
     "CRF": "links.crf",
-    "CRFEstimator": "crf.frontends.estimator",
+    "CRFEstimator": "crf.estimator",
     "EncoderDecoder": "mt.encoder_decoder",
     "Ensemble": "crf.ensemble",
     "InputError": "errors",

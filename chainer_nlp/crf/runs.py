@@ -14,7 +14,8 @@ from chainer_nlp.crf.states import Targets
 from chainer_nlp.crf.tagger import Tagger
 from chainer_nlp.crf.trainers.options import Options
 from chainer_nlp.errors import InputError
-from chainer_nlp.store.model_file import PathLike
+from chainer_nlp.store.model_file import PathLike, blaming
+from chainer_nlp.text.spelling import Form, stored_form
 from chainer_nlp.training.architecture import Architecture, Architectures, choose
 from chainer_nlp.training.destination import Destination
 from chainer_nlp.training.run import Run
@@ -31,6 +32,7 @@ class TaggerRun(Protocol):
     """Opened before any data is read, so that a bad option costs no time."""
 
     order: int
+    form: Form  # the Unicode spelling that the model reads
 
     def train(self, data: Labelled, targets: Targets, dev: Labelled | None, layout: Layout | None) -> Tagger:
         """And save it. A segmenter has no `layout`."""
@@ -49,6 +51,7 @@ class _SparseRun:
 
     def __init__(self, architecture: Architecture, path: PathLike | None, given: dict[str, Any]) -> None:
         self.architecture = architecture
+        self.form: Form = "NFC"
         given.pop("arch", None)
         if given.pop("resume", False) or given.pop("device", "cpu") != "cpu" or given.pop("on_epoch", None):
             raise InputError(
@@ -81,6 +84,10 @@ class _NetworkRun:
         self.on_epoch = given.pop("on_epoch", None)
         self.run = Run(task, architectures, given, path)
         self.order = self.run.settings.order
+        self.form: Form = "NFC"
+        if (resumed := self.run.resumed) is not None:
+            with blaming(str(self.run.checkpoint)):
+                self.form = stored_form(resumed.header, itertools.chain.from_iterable(resumed.header["words"]))
 
     def train(self, data: Labelled, targets: Targets, dev: Labelled | None, layout: Layout | None) -> Tagger:
         from chainer_nlp.crf.neural.task import TaggingTask

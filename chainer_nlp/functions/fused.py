@@ -27,7 +27,10 @@ class FusedFunction(chainer.FunctionNode):
         raise NotImplementedError
 
     def apply(self, inputs: Sequence[Any]) -> tuple[Variable, ...]:
-        """For NumPy arrays, without the parts of Chainer's own that serve hooks, debugging, layouts and devices."""
+        """For NumPy arrays, without the parts of Chainer's own that serve hooks, debugging, layouts and devices.
+
+        With Chainer's, translating one sentence takes a sixth longer.
+        """
         arrays = tuple([x.raw_array if isinstance(x, Variable) else x for x in inputs])
         config = chainer.config
         if (

@@ -24,6 +24,7 @@ from chainer_nlp.training.task import EpochCallback
 log = logging.getLogger(__name__)
 
 _HELD_OUT = held_out.Amount(share=0.05, fewest=3, most=1000, enough=50)
+_FEWEST_TO_HIDE_WORDS = 25  # lines; a toy corpus is there to be learnt by heart
 
 
 def train_language_model(
@@ -61,9 +62,9 @@ def train_language_model(
     model = model or LanguageModel(Vocabulary.build(lines, settings.vocab[0]), settings, arch=run.own_class)
     log.info("Training on %d sentences, with a vocabulary of %d.", len(lines), len(model.vocabulary))
     task = (RunningText if settings.bptt else SeparateSentences)(model, lines, dev_lines)
-    del lines
-    if dev_lines is not None and run.resumed is None:
+    if len(lines) >= _FEWEST_TO_HIDE_WORDS and run.resumed is None:
         task.teach_unknown_words()
+    del lines
     fit(task, run, on_epoch)
     model.vocabulary.unknown_check.start_afresh()
     return model

@@ -31,8 +31,8 @@ def train_segmenter(
     """
     run = open_run("seg", ARCHITECTURES, path, options)
     name = name_of(sentences, "sentences")
-    text = segmented(sentences, name)
-    dev_text = None if dev is None else segmented(dev, "dev")
+    text = segmented(sentences, name, run.form)
+    dev_text = None if dev is None else segmented(dev, "dev", run.form)
     lines = len(text.starts) - 1
     words = int(text.spaced.sum())
     if words == lines:

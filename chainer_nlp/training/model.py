@@ -14,7 +14,7 @@ from chainer_nlp.training.settings import Settings
 Weights: TypeAlias = Mapping[str, np.ndarray] | None  # from a file; None for random ones
 Value = TypeVar("Value")
 
-BYTES_A_WEIGHT = 24  # with its gradient, the optimiser's state, a packed copy and the best epoch's
+BYTES_A_WEIGHT = 32  # with its gradient, the optimiser's state, packed copies and the best epoch's
 
 
 class NeuralModel(abc.ABC):

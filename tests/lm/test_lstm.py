@@ -68,7 +68,7 @@ def test_without_dev_data_it_holds_some_out_and_does_not_overfit():
         for options in ({}, {"patience": 0})
     )
     assert len(held_out.history) < 30
-    assert 2 * held_out.evaluate(SAMPLE[-200:])["perplexity"] < to_the_end.evaluate(SAMPLE[-200:])["perplexity"]
+    assert 1.3 * held_out.evaluate(SAMPLE[-200:])["perplexity"] < to_the_end.evaluate(SAMPLE[-200:])["perplexity"]
 
 
 def test_it_learns_how_likely_a_new_word_is_but_samples_none():

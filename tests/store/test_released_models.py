@@ -4,6 +4,7 @@ Never replace these files. For a new kind or format, add an entry and run this f
 """
 
 import json
+import pickle
 import shutil
 from pathlib import Path
 
@@ -98,6 +99,13 @@ def test_every_kind_is_stored():
 def test_a_users_network_loads_to_the_same_results():
     model = chainer_nlp.load(OWN, arch=Classifier)
     assert model.evaluate(EXAMPLES)["loss"] == pytest.approx(model.history[-1]["dev_loss"], abs=1e-5)
+
+
+def test_a_pickled_estimator_loads_to_the_same_results():
+    estimator = pickle.loads((FOLDER / "estimator.v1.pickle").read_bytes())
+    text, numbers = json.loads((FOLDER / "results.json").read_text("utf-8"))["crf-dicts.v1"]
+    assert (estimator.order, results(estimator.tagger_)) == (2, (text, pytest.approx(numbers, abs=1e-3)))
+    assert estimator.partial_fit(DICTS, LABELS).predict(DICTS) == LABELS
 
 
 def test_the_checkpoint_resumes():

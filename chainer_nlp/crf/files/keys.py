@@ -56,7 +56,9 @@ def evaluate(tagger: Tagger, file: TextFile, scheme: str | None = None) -> dict[
     table = key.table
     truth = key.truth
     if truth is None or not set(respelt(truth.names)) & set(respelt(tagger.labels)):
-        raise InputError(f"{table.where(0)}: the label column, of {table.width}, holds none of the model's labels")
+        raise InputError(
+            f"{table.where(0)}: the label column, of {table.width}, holds none of the model's labels{table.hint(0)}"
+        )
     name_strays(truth, table.where)
     compared = f"column {key.label_column} with the model's labels"
     return {"compared": compared, **tagger.evaluate_table(table, truth, scheme)}

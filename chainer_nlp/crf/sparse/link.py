@@ -1,6 +1,5 @@
 """The template CRF as a Chainer Link: sparse observations, then the same loss as any other network's CRF."""
 
-import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -100,12 +99,11 @@ class ObservedTables(FusedFunction):
     def _add_curvature(self, gradients: Tables, curvature: np.ndarray) -> None:
         """A weight's is the sum of value^2 p (1 - p) where it acts. A token's gradient there is p, or p - 1."""
         scores, local = (np.abs(d) * (1 - np.abs(d)) for d in (gradients.scores, gradients.local))
-        # The shared tables' gradients are summed already, so their labels are taken as independent.
+        # The shared tables' gradients are summed already, so a label's curvature is spread evenly over the labels
+        # before it. Being linear, that adds up to the same however the sentences are divided among blocks and ranks.
         by_label = scores.sum(axis=0, dtype=np.float64)
-        shares = by_label / max(by_label.sum(), np.finfo(float).tiny)
-        tuples = (
-            functools.reduce(np.kron, [shares] * (len(offsets) - 1), by_label) for offsets in self.link.chain.shared
-        )
+        contexts = (len(by_label) ** (len(offsets) - 1) for offsets in self.link.chain.shared)
+        tuples = (np.tile(by_label / count, count) for count in contexts)
         shared = np.concatenate([np.empty(0), *tuples]).astype(scores.dtype)[None]
         for (used, matrix), table in zip(self.example.occurrences, (scores, shared, local), strict=True):
             squared = csr.Transposed(used, matrix._replace(values=matrix.values**2))

@@ -27,7 +27,7 @@ _LEAST_CURVATURE = 0.1
 # OWL-QN zeroes the uphill parts of its direction. That soon finds which weights are 0, but then slows the rest.
 _PROJECTED_STEPS = 30
 _WINDOW = 10  # evaluations over which a gain is measured
-_MOST_LEFT = 4  # times the tolerance
+_MOST_LEFT = 2  # times the tolerance
 
 
 class Evaluation(NamedTuple):

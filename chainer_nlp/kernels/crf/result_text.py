@@ -1,4 +1,4 @@
-"""Writing a result file's bytes: Python would take ten times as long over the marginals as the CRF does."""
+"""Writing a result file's bytes: Python's own `%g` takes four times as long, which `crf_test -m 1` would feel."""
 
 import math
 

@@ -47,7 +47,16 @@ def _parts(x: np.ndarray) -> int:
 
 
 def combine(
-    history: Array, rows: Array, amounts: Array, scale: float, D: Array, x: Array, g: Array, l1: float, out: int, project: bool
+    history: Array,
+    rows: Array,
+    amounts: Array,
+    scale: float,
+    D: Array,
+    x: Array,
+    g: Array,
+    l1: float,
+    out: int,
+    project: bool,
 ) -> None:
     """The direction, into `history[out]`. To `project` it is to zero its uphill parts.
 
