@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from chainer_nlp.demos.corpus import command_line, open_corpus
+from chainer_nlp.lm.language_model import LanguageModel
 from chainer_nlp.lm.train import train_language_model
 from chainer_nlp.training.destination import Destination
 from chainer_nlp.training.plot import plot_history
@@ -12,32 +13,52 @@ from chainer_nlp.training.progress import say_on_stdout
 
 log = logging.getLogger(__name__)
 
-SETTINGS = {"arch": "rnn", "vocab": 2000, "hidden": 100, "epochs": 20, "optimizer": "sgd", "lr": 0.3}
-SAMPLE_SETTINGS = {"batch_size": 16, "lr": 0.1}
+VOCABULARY = 2000
+# The article gives no size for this model. The second row's was chosen on the corpus's dev set.
+RNNS: dict[str, dict[str, Any]] = {
+    "RNN, 100 wide, the article's clipped SGD": {"hidden": 100, "epochs": 8, "optimizer": "sgd", "lr": 0.3},
+    "RNN, 256 wide, Adam and weight decay": {
+        "hidden": 256,
+        "epochs": 11,
+        "batch_size": 128,
+        "lr": 0.005,
+        "warmup": 0.03,
+        "weight_decay": 0.05,
+    },
+}
+ON_THE_SAMPLE: list[dict[str, Any]] = [{"batch_size": 16, "lr": 0.1}, {"batch_size": 32}]
+NGRAM = "modified Kneser-Ney 5-gram"
+
+
+def _report(model: LanguageModel, figures: dict[str, Any]) -> None:
+    samples = (f"    {line}" for line in model.generate(3, limit=30, seed=figures["epoch"]))
+    say_on_stdout(f"{figures['epoch']}: dev perplexity {figures['dev_perplexity']:.2f}", *samples)
 
 
 def run(out: Path, sample: bool = False, **options: Any) -> None:
     corpus = open_corpus(sample)
     model_path, picture = corpus.output(out, "lm.model"), corpus.output(out, "lm.png")
     destination = Destination(model_path)
-    text, test = corpus.lines("train.en"), corpus.lines("test.en")
-
-    def report(model: Any, figures: dict[str, Any]) -> None:
-        samples = "".join(f"\n    {line}" for line in model.generate(3, limit=30, seed=figures["epoch"]))
-        say_on_stdout(f"{figures['epoch']}: dev perplexity {figures['dev_perplexity']:.2f}{samples}")
-
+    text, dev, test = (corpus.lines(f"{part}.en") for part in ("train", "dev", "test"))
     log.info("The English side of %s.", corpus.name)
-    settings = {**SETTINGS, **(SAMPLE_SETTINGS if corpus.is_sample else {}), **options}
-    rnn = train_language_model(text, dev=corpus.lines("dev.en"), on_epoch=report, **settings)
-    destination.finish(rnn.stored)
-    plot_history(rnn.history, f"The article's RNN language model on {corpus.name}", picture)
 
-    ours = rnn.evaluate(test)
-    theirs = train_language_model(text, arch="ngram", vocab=SETTINGS["vocab"]).evaluate(test)
-    print(f"\nTest perplexity on {corpus.name} ({ours['tokens']} tokens; vocabulary {len(rnn.vocabulary)} for both):")
-    print(f"  RNN                         {ours['perplexity']:.2f}")
-    print(f"  modified Kneser-Ney 5-gram  {theirs['perplexity']:.2f}")
-    verdict = "it does" if ours["perplexity"] < theirs["perplexity"] else "it does not"
-    print(f"The article says that the RNN beats an n-gram model. In this run {verdict}.")
-    print(f"Saved {model_path} and {picture}. To sample:")
+    models = {}
+    for (name, settings), for_sample in zip(RNNS.items(), ON_THE_SAMPLE, strict=True):
+        say_on_stdout(f"{name}:")
+        chosen = {**settings, **(for_sample if corpus.is_sample else {}), **options}
+        models[name] = train_language_model(text, dev=dev, on_epoch=_report, arch="rnn", vocab=VOCABULARY, **chosen)
+    best = min(models, key=lambda name: models[name].history[-1]["dev_perplexity"])
+    destination.finish(models[best].stored)
+    plot_history(models[best].history, f"{best}, on {corpus.name}", picture)
+    models[NGRAM] = train_language_model(text, arch="ngram", vocab=VOCABULARY)
+
+    figures = {name: model.evaluate(test) for name, model in models.items()}
+    sizes = f"{figures[NGRAM]['tokens']} tokens; vocabulary {len(models[NGRAM].vocabulary)} for all"
+    print(f"\nTest perplexity on {corpus.name} ({sizes}):")
+    for name, own in figures.items():
+        print(f"  {name:<44}{own['perplexity']:.2f}")
+    gain = 1 - figures[best]["perplexity"] / figures[NGRAM]["perplexity"]
+    verdict = f"it does, by {gain:.1%}" if gain > 0 else "it does not"
+    print(f"The article says that the RNN beats an n-gram model. For the RNN that did best on the dev set, {verdict}.")
+    print(f"Saved that one as {model_path}, and its learning curve as {picture}. To sample:")
     print(f"  {command_line('lm', 'generate', model_path, '--prefix', 'she')}")

@@ -24,8 +24,10 @@ def test_translation_demo_says_it_is_on_the_sample_and_shows_the_progression(cli
 
 def test_language_model_demo_reports_whichever_model_wins(cli):
     done = cli("demo lm --out . --sample --epochs 1")
-    assert done.out.startswith("1: dev perplexity")
-    assert "In this run it does not." in done.out
+    assert done.out.count("1: dev perplexity") == 2
+    sgd, adam, ngram = map(float, re.findall(r"(?m)^  (?:RNN|modified).* (\d+\.\d\d)$", done.out))
+    assert ngram < min(sgd, adam)
+    assert "on the dev set, it does not." in done.out
 
 
 @pytest.mark.parametrize("side", ["ja", "en"])
