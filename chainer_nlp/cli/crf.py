@@ -53,18 +53,15 @@ def crf_learn(argv: Sequence[str] | None = None) -> None:
     """CRF++'s program has the same name, so the template decides whose flags these are."""
     words = sys.argv[1:] if argv is None else argv
     describe = crfpp.describe_learn if crfpp.is_meant_by_learn(words) else _describe_learn
-    run(
-        describe(
-            Parser(prog="crf_learn", description=learn.__doc__, epilog=_OR_CRFPP.format("a U/B template", "learn"))
-        ),
-        words,
-    )
+    epilog = _OR_CRFPP.format("a U/B template", "learn")
+    run(describe(Parser(prog="crf_learn", description=learn.__doc__, epilog=epilog)), words)
 
 
 def crf_test(argv: Sequence[str] | None = None) -> None:
     words = sys.argv[1:] if argv is None else argv
     describe = crfpp.describe_test if crfpp.is_meant_by_test(words) else _describe_test
-    run(describe(Parser(prog="crf_test", description=test.__doc__, epilog=_OR_CRFPP.format("-m MODEL", "test"))), words)
+    epilog = _OR_CRFPP.format("-m MODEL", "test")
+    run(describe(Parser(prog="crf_test", description=test.__doc__, epilog=epilog)), words)
 
 
 def _describe_learn(parser: Parser) -> Parser:

@@ -70,10 +70,11 @@ def learn(
     columns = columns_read(templates)
     cells = Cells(items.cells_of(table, columns, learn=True), table.width, table.starts)
     words = items.names_in(table, columns[0]).respelt() if columns else None
-    has_unions = bool(np.diff(table.cells.starts).reshape(len(table), -1)[:, :-1].max() > 1)
+    items_in_cell = np.diff(table.cells.starts).reshape(len(table), -1)
+    has_unions = bool(items_in_cell[:, :-1].max() > 1)
     form_of_file: dict[str, Any] = {"width": table.width, "by_tabs": table.by_tabs, "has_unions": has_unions}
     examples = Examples(cells, labels, longest_sentence(table))
-    del table, cells
+    del table, cells, items_in_cell  # training needs the memory
     tagger = PocketTagger(labels.names, items, fit(templates, examples, options, log, checkpoint), **form_of_file)
     return tagger if words is None else tagger.expect_words_like(words)
 

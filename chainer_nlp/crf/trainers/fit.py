@@ -80,10 +80,7 @@ def fit(
                 f"the {options.algorithm} algorithm needs every label; train on partial labels with L-BFGS"
             )
     observations = Observations(templates, len(labels.names), known)
-    is_real = not np.isin(examples.cells.matrix.values, (0, 1)).all()
-    dtype = np.dtype(
-        np.float64 if options.is_online or is_real or options.tolerance < _FLOAT32_TOLERANCE else np.float32
-    )
+    dtype = _precision(examples.cells, options)
     memory.check_sentence(observations.chain, *examples.longest)
     with Scratch.opened(options.on_disk) as scratch:
         blocks = _own_blocks(observations, examples, dtype, options, scratch, log)
@@ -102,6 +99,12 @@ def fit(
         buffers.release()
         record = {**options.used(), **({} if options.is_online else goal.penalty._asdict())}
         return SparseModel(observations, goal.features, w, record, problem.history).without_unused()
+
+
+def _precision(cells: Cells, options: Options) -> np.dtype:
+    is_real_valued = not np.isin(cells.matrix.values, (0, 1)).all()
+    needs_float64 = options.is_online or is_real_valued or options.tolerance < _FLOAT32_TOLERANCE
+    return np.dtype(np.float64 if needs_float64 else np.float32)
 
 
 def _own_blocks(

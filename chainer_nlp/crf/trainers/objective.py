@@ -23,22 +23,22 @@ class Objective:
 
     def __call__(self, w: np.ndarray, gradient: np.ndarray, curvature: np.ndarray | None) -> float:
         """-ln P(labels). It adds the derivative to `gradient`, and an estimate of the second to any `curvature`."""
-        _order(_EVALUATE if curvature is None else _EVALUATE_WITH_CURVATURE, w)
+        _share_task(_EVALUATE if curvature is None else _EVALUATE_WITH_CURVATURE, w)
         return self._evaluate(w, gradient, curvature)
 
     def error_rates(self, w: np.ndarray) -> tuple[float, float]:
         """The shares of tokens and of sentences that are labelled wrongly."""
-        _order(_COUNT_ERRORS, w)
+        _share_task(_COUNT_ERRORS, w)
         return self._error_rates(w)
 
     def finish(self, w: np.ndarray) -> None:
         """Give the other ranks the final weights."""
-        _order(_FINISH, w)
+        _share_task(_FINISH, w)
 
     def serve(self) -> np.ndarray:
-        """Do as rank 0 orders, and return its final weights."""
+        """Do as rank 0 asks, and return its final weights."""
         w, gradient, curvature = self.scratch.zeros((3, self.size), self.dtype)
-        while (task := _order(None, w)) != _FINISH:
+        while (task := _share_task(None, w)) != _FINISH:
             if task == _COUNT_ERRORS:
                 self._error_rates(w)
             elif task == _EVALUATE:
@@ -71,7 +71,7 @@ class Objective:
         return tokens / len(self.labels), sentences / count
 
 
-def _order(task: int | None, w: np.ndarray) -> int | None:
+def _share_task(task: int | None, w: np.ndarray) -> int | None:
     """Pass rank 0's task and weights to every rank."""
     agreed = ranks.from_first(lambda: task)
     ranks.copy_from_first(w)

@@ -20,34 +20,47 @@ _FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else 
 _TILE_ROWS, PANEL_BYTES = (8, 128) if "+avx512f" in _FEATURES else (6, 64)
 
 
+class _Matrix:
+    """An argument of the code being emitted. Calling it with a row and a column gives that element's address."""
+
+    def __init__(self, context: Any, builder: Any, kind: Any, value: Any) -> None:
+        self.context = context
+        self.builder = builder
+        self.kind = kind
+        self.array = context.make_array(kind)(context, builder, value)
+
+    def __call__(self, *index: Any) -> Any:
+        return cgutils.get_item_pointer(self.context, self.builder, self.kind, self.array, index)
+
+    def size(self, axis: int) -> Any:
+        return self.builder.extract_value(self.array.shape, axis)
+
+
 def _tile(height: int) -> Any:
     """`out[:height, column:][:, :width] = x[:height] @ panel`, or `+=`, with the sums held in registers."""
 
     @intrinsic
     def tile(typing: Any, x: Any, panel: Any, out: Any, column: Any, add: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-            kinds = signature.args
+            start, adds = values[3:]
+            x_at, panel_at, out_at = (_Matrix(context, builder, signature.args[n], values[n]) for n in range(3))
             rows = [cgutils.intp_t(row) for row in range(height)]
-            arrays = [context.make_array(kinds[i])(context, builder, values[i]) for i in range(3)]
-            left = builder.sub(builder.extract_value(arrays[2].shape, 1), values[3])
-
-            def element(argument: int, *index: Any) -> Any:
-                return cgutils.get_item_pointer(context, builder, kinds[argument], arrays[argument], index)
+            left = builder.sub(out_at.size(1), start)  # columns of `out` from here on
 
             def emit_for(width: int) -> None:
                 vector = ir.VectorType(context.get_value_type(x.dtype), width)
                 sums = {row: cgutils.alloca_once_value(builder, vector(None)) for row in rows}
-                with builder.if_then(values[4]):
+                with builder.if_then(adds):
                     for row, total in sums.items():
-                        builder.store(emit_load(builder, element(2, row, values[3]), left, vector(None)), total)
-                with cgutils.for_range(builder, builder.extract_value(arrays[1].shape, 0)) as k:
-                    address = builder.bitcast(element(1, k.index, rows[0]), vector.as_pointer())
+                        builder.store(emit_load(builder, out_at(row, start), left, vector(None)), total)
+                with cgutils.for_range(builder, panel_at.size(0)) as k:
+                    address = builder.bitcast(panel_at(k.index, cgutils.intp_t(0)), vector.as_pointer())
                     weights = builder.load(address, align=4)
                     for row, total in sums.items():
-                        factor = emit_splat(builder, builder.load(element(0, row, k.index)), width)
+                        factor = emit_splat(builder, builder.load(x_at(row, k.index)), width)
                         builder.store(emit_multiply_add(builder, factor, weights, builder.load(total)), total)
                 for row, total in sums.items():
-                    emit_store(builder, element(2, row, values[3]), left, builder.load(total))
+                    emit_store(builder, out_at(row, start), left, builder.load(total))
 
             width = PANEL_BYTES * 8 // x.dtype.bitwidth
             with builder.if_else(builder.icmp_signed(">", left, left.type(width // 2))) as (wide, narrow):
