@@ -199,7 +199,7 @@ class Translator(NeuralModel):
         return sources, limits.astype(np.int64) * (sources.lengths > 0)
 
     def _check_limits(self, lengths: np.ndarray, limits: np.ndarray) -> None:
-        if self.warns_of_limit and ((lengths == limits) & (limits > 0)).any():
+        if self.warns_of_limit and np.count_nonzero(limits[lengths == limits]):
             self.warns_of_limit = False
             log.warning("A translation did not end by itself, and was stopped at the length limit.")
 

@@ -13,9 +13,10 @@ IdLists: TypeAlias = "Sequences | Sequence[Sequence[int]]"
 
 def starts_from(lengths: Iterable[int]) -> np.ndarray:
     """Where each of some runs begins when they are laid end to end, followed by where the last one ends."""
-    counts = lengths if isinstance(lengths, np.ndarray) else np.fromiter(lengths, np.int64)
-    starts = np.zeros(len(counts) + 1, np.int64)
-    counts.cumsum(out=starts[1:])
+    if not isinstance(lengths, np.ndarray):
+        return np.fromiter(itertools.accumulate(lengths, initial=0), np.int64)
+    starts = np.zeros(len(lengths) + 1, np.int64)
+    np.add.accumulate(lengths, dtype=np.int64, out=starts[1:])
     return starts
 
 
@@ -67,6 +68,8 @@ class Sequences:
         return type(self)(self.ids[(self.starts[chosen] - starts[:-1]).repeat(lengths) + np.arange(starts[-1])], starts)
 
     def reversed(self) -> Self:
+        if len(self) == 1:
+            return type(self)(self.ids[::-1].copy(), self.starts)
         mirrors = (self.starts[:-1] + self.starts[1:] - 1).repeat(self.lengths)
         return type(self)(self.ids[mirrors - np.arange(len(self.ids))], self.starts)
 

@@ -24,16 +24,19 @@ _SHOWN = 60  # characters of a line, in a message
 
 def paragraph_starts(line_numbers: np.ndarray) -> np.ndarray:
     """Given the rising numbers of the lines that are not blank: where each run of them begins, and then their count."""
-    return np.r_[np.flatnonzero(np.diff(line_numbers, prepend=-2) > 1), len(line_numbers)]
+    is_start = np.ones(len(line_numbers) + 1, bool)
+    is_start[1:-1] = line_numbers[1:] - line_numbers[:-1] > 1
+    return is_start.nonzero()[0]
 
 
-def _cells_of(token: Any, where: str) -> Sequence[str]:
-    cells = (
-        token if type(token) in (list, tuple) else listed(token, where, "a string, or a list of one for each column")
-    )
+def _cells_of(token: Any, s: int, t: int) -> Sequence[str]:
+    """Of token t in sentence s."""
+    cells = token
+    if type(token) not in (list, tuple):
+        cells = listed(token, f"sentence {s}, token {t}", "a string, or a list of one for each column")
     for cell in cells:
         if not isinstance(cell, str):
-            raise InputError(f"{where}: each column must be a string, not {describe(cell)}")
+            raise InputError(f"sentence {s}, token {t}: each column must be a string, not {describe(cell)}")
     return cells
 
 
@@ -57,7 +60,7 @@ class Columns:
         lines = []
         for s, sentence in enumerate(sentences):
             for t, token in enumerate(sentence):
-                cells = [token] if isinstance(token, str) else _cells_of(token, f"sentence {s}, token {t}")
+                cells = [token] if isinstance(token, str) else _cells_of(token, s, t)
                 line = "\t".join([*cells, "-"])
                 if "\n" in line or line.count("\t") > len(cells):
                     raise InputError(f"sentence {s}, token {t}: a tab or a line feed")
@@ -197,7 +200,9 @@ class Columns:
 
     def entries_in(self, columns: Sequence[int]) -> np.ndarray:
         """For each of `cells.ids`, whether it is in one of these columns."""
-        return np.tile(np.isin(np.arange(self.width), columns), len(self)).repeat(np.diff(self.cells.starts))
+        is_chosen = np.zeros((len(self), self.width), bool)
+        is_chosen[:, list(columns)] = True
+        return is_chosen.repeat(self.cells.starts[1:] - self.cells.starts[:-1])
 
     def whole_cells(self, column: int = -1) -> Labels:
         """A column of labels: the distinct ones, and each token's number among them. Spaces stay within a label."""

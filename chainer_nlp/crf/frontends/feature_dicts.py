@@ -44,10 +44,7 @@ class FeatureTable:
     def cells(self, attributes: Attributes, form: Form, learn: bool = False) -> tuple[Cells, int]:
         """Also returns how many names were dropped as unknown."""
         found = [self._rows(low, attributes, form, learn) for low in range(0, len(self), _TOKENS_AT_ONCE)]
-        parts = [rows.matrix for rows in found]
-        starts = starts_from(np.concatenate([part.starts[1:] - part.starts[:-1] for part in parts]))
-        ids = np.concatenate([part.ids for part in parts])
-        values = np.concatenate([part.values for part in parts])
+        starts, ids, values = _stacked([rows.matrix for rows in found])
         matrix = CSR(starts, ids, values[:0] if (values == 1).all() else values)
         return Cells(matrix, 1, self.starts), sum(rows.dropped for rows in found)
 
@@ -65,6 +62,13 @@ class FeatureTable:
             rows = attributes.of(tokens, learn, lambda _: True)
         assert rows is not None
         return rows
+
+
+def _stacked(parts: list[CSR]) -> CSR:
+    if len(parts) == 1:
+        return parts[0]
+    starts = starts_from(np.concatenate([part.starts[1:] - part.starts[:-1] for part in parts]))
+    return CSR(starts, np.concatenate([part.ids for part in parts]), np.concatenate([part.values for part in parts]))
 
 
 def _built_in(features: Any, form: Form, depth: int = 0) -> Any:

@@ -101,6 +101,8 @@ def _translate_on_cpu(
     order, bounds = _alike_together(ids, starts, parts)
     nodes = np.empty(len(limits), np.int64)
     _translate(parts, w, ids, starts, order, bounds, end, limits, places, scratch, nodes, words, lengths)
+    if len(limits) == 1:  # where each NumPy call is felt
+        return words[: lengths[0]], lengths
     return words[(places - lengths.cumsum() + lengths).repeat(lengths) + np.arange(lengths.sum())], lengths
 
 
