@@ -52,13 +52,14 @@ def run(out: Path, sample: bool = False, **options: Any) -> None:
     plot_history(models[best].history, f"{best}, on {corpus.name}", picture)
     models[NGRAM] = train_language_model(text, arch="ngram", vocab=VOCABULARY)
 
-    figures = {name: model.evaluate(test) for name, model in models.items()}
-    sizes = f"{figures[NGRAM]['tokens']} tokens; vocabulary {len(models[NGRAM].vocabulary)} for all"
-    print(f"\nTest perplexity on {corpus.name} ({sizes}):")
-    for name, own in figures.items():
-        print(f"  {name:<44}{own['perplexity']:.2f}")
-    gain = 1 - figures[best]["perplexity"] / figures[NGRAM]["perplexity"]
-    verdict = f"it does, by {gain:.1%}" if gain > 0 else "it does not"
-    print(f"The article says that the RNN beats an n-gram model. For the RNN that did best on the dev set, {verdict}.")
+    on_dev = {name: model.evaluate(dev)["perplexity"] for name, model in models.items()}
+    on_test = {name: model.evaluate(test)["perplexity"] for name, model in models.items()}
+    print(f"\nPerplexity on {corpus.name}, with a vocabulary of {len(models[NGRAM].vocabulary)} for all:")
+    print(f"  {'':<42}{'dev':>8}{'test':>8}")
+    for name in models:
+        print(f"  {name:<42}{on_dev[name]:8.2f}{on_test[name]:8.2f}")
+    gain = 1 - on_test[best] / on_test[NGRAM]
+    verdict = f"beats this one by {gain:.1%}" if gain > 0 else f"is {-gain:.1%} behind this one"
+    print(f"The article says that an RNN beats an n-gram model. On the test set, the better RNN on dev {verdict}.")
     print(f"Saved that one as {model_path}, and its learning curve as {picture}. To sample:")
     print(f"  {command_line('lm', 'generate', model_path, '--prefix', 'she')}")

@@ -27,7 +27,7 @@ def test_language_model_demo_reports_whichever_model_wins(cli):
     assert done.out.count("1: dev perplexity") == 2
     sgd, adam, ngram = map(float, re.findall(r"(?m)^  (?:RNN|modified).* (\d+\.\d\d)$", done.out))
     assert ngram < min(sgd, adam)
-    assert "on the dev set, it does not." in done.out
+    assert "% behind this one." in done.out
 
 
 @pytest.mark.parametrize("side", ["ja", "en"])

@@ -15,7 +15,6 @@ from chainer_nlp.kernels.sparse.csr import CSR
 from chainer_nlp.text.arguments import describe, listed, token_lists
 from chainer_nlp.text.sequences import starts_from
 
-_SEPARATORS_TO_SPACES = bytes.maketrans(b"\t\n", b"  ")
 FIRST_BYTE, END_BYTE, LINE, WIDTH = range(4)
 SPAN = slice(2)  # the first two
 ODD_SPACES = "\xa0\u3000"  # ordinary characters, except where they can only be slips
@@ -70,18 +69,9 @@ class Columns:
 
     @classmethod
     def parse(cls, name: str, blocks: list[bytes], by_tabs: bool) -> Self:
-        numbers: dict[bytes, int] = collections.defaultdict(lambda: len(numbers), {b"": 0})
-        pieces = [
-            np.fromiter(map(numbers.__getitem__, block.translate(_SEPARATORS_TO_SPACES).split(b" ")), np.uint32)[:-1]
-            for block in blocks
-        ]
         text = np.frombuffer(b"".join(blocks), np.uint8)
-        lines = sum(block.count(b"\n") for block in blocks)
-        cells, rows = cut(text, np.concatenate([np.empty(0, np.uint32), *pieces]), lines, by_tabs)
-        starts = paragraph_starts(rows[:, LINE])
-        return cls(
-            name, [item.decode("utf-8", "surrogateescape") for item in numbers], cells, rows, starts, text, by_tabs
-        )
+        items, cells, rows = cut(text, by_tabs)
+        return cls(name, items, cells, rows, paragraph_starts(rows[:, LINE]), text, by_tabs)
 
     def cut_again(self, by_tabs: bool) -> Self:
         """Lines that were set aside stay so."""

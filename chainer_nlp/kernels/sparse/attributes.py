@@ -17,13 +17,13 @@ import numpy as np
 from chainer_nlp.kernels.runtime.compiler import inline, kernel
 from chainer_nlp.kernels.runtime.dispatch import Array
 from chainer_nlp.kernels.sparse.csr import CSR
-from chainer_nlp.kernels.sparse.hashing import ABSENT, ANY_WIDTH, HashTable, insert, slot_for, table_of
+from chainer_nlp.kernels.sparse.hashing import ABSENT, ByteStrings, HashTable, insert, slot_for
 
 DEEPEST = 50
 _TEXT, _INTEGER, _FLOAT, _TRUE, _FALSE, _DICT, _END, _COLON = b"uigTF{0:"
 _CONTAINERS = tuple(b"{[(<>")
 _DONE, _OTHER_TYPE, _FULL = range(3)
-_CODEC = "utf-8", "surrogatepass"
+_ERRORS = "surrogatepass"
 
 
 class Rows(NamedTuple):
@@ -33,18 +33,10 @@ class Rows(NamedTuple):
 
 class Attributes:
     def __init__(self, names: Sequence[str]) -> None:
-        encoded = [name.encode(*_CODEC) for name in names]
-        self._index(np.frombuffer(b"".join(encoded), np.uint8), np.cumsum([0, *map(len, encoded)]), 1)
-
-    def _index(self, text: np.ndarray, starts: np.ndarray, growth: int) -> None:
-        text = np.resize(text, growth * (len(text) + 1))
-        room = np.resize(starts, growth * len(starts))
-        self.table = table_of(text, ANY_WIDTH, room, size=len(starts) - 1, capacity=len(room))
+        self.strings = ByteStrings([name.encode("utf-8", _ERRORS) for name in names])
 
     def names(self) -> list[str]:
-        text = self.table.keys.tobytes()
-        cuts = self.table.starts[: self.table.size[0] + 1].tolist()
-        return [text[cuts[n] : cuts[n + 1]].decode(*_CODEC) for n in range(len(cuts) - 1)]
+        return self.strings.decoded(_ERRORS)
 
     def of(self, tokens: list[Any], learn: bool, is_spelt_rightly: Callable[[bytes], bool]) -> Rows | None:
         """None if a token holds more than the format above has, a number that is not finite, or a name that fails the
@@ -62,9 +54,8 @@ class Attributes:
         name = np.empty(len(data), np.uint8)
         levels = np.empty((DEEPEST + 1, 2), np.int64)
         dropped = np.zeros(2, np.int64)  # how many names, and all their bytes or-ed together
-        while (outcome := _read(data, self.table, learn, name, levels, out, dropped)) == _FULL:
-            starts = self.table.starts[: self.table.size[0] + 1]
-            self._index(self.table.keys[: starts[-1] + len(data)], starts, 2)
+        while (outcome := _read(data, self.strings.table, learn, name, levels, out, dropped)) == _FULL:
+            self.strings.grow()
         if outcome != _DONE or (dropped[1] > 127 and not is_spelt_rightly(marshalled)):
             return None
         return Rows(CSR(out.starts, out.ids[: out.starts[-1]], out.values[: out.starts[-1]]), int(dropped[0]))

@@ -2,22 +2,63 @@
 
 import numpy as np
 
-from chainer_nlp.kernels.runtime.compiler import kernel
+from chainer_nlp.kernels.runtime.compiler import inline, kernel
 from chainer_nlp.kernels.runtime.dispatch import Array
 from chainer_nlp.kernels.sparse.csr import CSR
+from chainer_nlp.kernels.sparse.hashing import ABSENT, ByteStrings, HashTable, insert, slot_for
 
 _TAB, _NEWLINE, _SPACE = b"\t\n "
+_FIRST_ROOM = 4096
 
 
-def cut(text: np.ndarray, pieces: np.ndarray, lines: int, by_tabs: bool) -> tuple[CSR, np.ndarray]:
-    """`pieces` has an id for whatever precedes each space, tab or line feed, with 0 for nothing.
+def cut(text: np.ndarray, by_tabs: bool) -> tuple[list[str], CSR, np.ndarray]:
+    """`text` is whole lines of bytes.
 
-    Returns the cells, and for each line that is not blank: its first byte, its end, its number and its cell count.
+    Returns the distinct items, "" first; the cells, which hold their numbers; and for each line that is not blank:
+    its first byte, its end, its number and its cell count.
     """
+    separators, lines = _count(text)
+    items = ByteStrings([b""], min(len(text), _FIRST_ROOM))
+    pieces = np.empty(separators, np.uint32)
+    at = done = 0
+    while True:
+        at, done = _number_pieces(text, at, done, items.table, pieces)
+        if done == separators:
+            break
+        items.grow()
     cells = CSR(np.zeros(len(pieces) + 1, np.int64), np.empty(len(pieces), np.uint32), np.empty(0))
     rows = np.empty((lines, 4), np.int64)
     row_count, cell_count, item_count = _cut(text, pieces, by_tabs, cells, rows)
-    return CSR(cells.starts[: cell_count + 1], cells.ids[:item_count], cells.values), rows[:row_count]
+    cells = CSR(cells.starts[: cell_count + 1], cells.ids[:item_count], cells.values)
+    return items.decoded("surrogateescape"), cells, rows[:row_count]
+
+
+@inline
+def _separates(byte: Array) -> Array:
+    return (byte == _SPACE) | (byte == _TAB) | (byte == _NEWLINE)
+
+
+@kernel
+def _count(text: Array) -> tuple[int, int]:
+    separators = lines = 0
+    for at in range(len(text)):
+        separators += _separates(text[at])
+        lines += text[at] == _NEWLINE
+    return separators, lines
+
+
+@kernel
+def _number_pieces(text: Array, start: int, done: int, items: HashTable, pieces: Array) -> tuple[int, int]:
+    """A piece is whatever precedes a separator. If the table fills up, returns the `start` and `done` to go on from."""
+    for at in range(start, len(text)):
+        if _separates(text[at]):
+            slot = slot_for(items, text[start:at])
+            if items.slots[slot] == ABSENT and not insert(items, slot, text[start:at]):
+                break
+            pieces[done] = items.slots[slot]
+            done += 1
+            start = at + 1
+    return start, done
 
 
 @kernel
@@ -26,7 +67,7 @@ def _cut(text: Array, pieces: Array, by_tabs: bool, cells: CSR, rows: Array) -> 
     first_byte = first_cell = first_item = 0
     for at in range(len(text)):
         byte = text[at]
-        if byte > _SPACE or byte not in (_TAB, _NEWLINE, _SPACE):
+        if not _separates(byte):
             continue
         if pieces[piece]:
             cells.ids[item] = pieces[piece]

@@ -1,5 +1,7 @@
 """A hash table that numbers keys, which are runs of integers, in the order of their arrival."""
 
+import itertools
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +33,30 @@ def table_of(keys: np.ndarray, width: int, starts: np.ndarray, size: int, capaci
     table = HashTable(keys, width, starts, slots, np.array([size]))
     fill_slots(table)
     return table
+
+
+class ByteStrings:
+    """A table of strings that grows. It begins with the `known` ones, and `room` for so many more bytes and strings."""
+
+    def __init__(self, known: Sequence[bytes], room: int = 0) -> None:
+        starts = np.fromiter(itertools.accumulate(map(len, known), initial=0), np.int64)
+        self._index(np.frombuffer(b"".join(known), np.uint8), starts, room, room)
+
+    def _index(self, text: np.ndarray, starts: np.ndarray, more_bytes: int, more_strings: int) -> None:
+        keys = np.concatenate([text, np.empty(more_bytes, np.uint8)])
+        room = np.concatenate([starts, np.empty(more_strings, np.int64)])
+        self.table = table_of(keys, ANY_WIDTH, room, size=len(starts) - 1, capacity=len(room))
+
+    def grow(self) -> None:
+        """Double the room for bytes, and leave as much for strings as is taken."""
+        starts = self.table.starts[: self.table.size[0] + 1]
+        self._index(self.table.keys[: starts[-1]], starts, 2 * len(self.table.keys) + 1 - starts[-1], len(starts))
+
+    def decoded(self, errors: str) -> list[str]:
+        """Each string, as UTF-8."""
+        cuts = self.table.starts[: self.table.size[0] + 1].tolist()
+        text = self.table.keys[: cuts[-1]].tobytes()
+        return [text[low:high].decode("utf-8", errors) for low, high in itertools.pairwise(cuts)]
 
 
 @inline
