@@ -14,6 +14,7 @@ from benchmarks.torch_article import padded, target_batch
 from chainer_nlp import train_translator
 from chainer_nlp.kernels.nn.lookup import first_with_same_prefix
 from chainer_nlp.text.batches import runs_of_tokens
+from chainer_nlp.text.vocabulary import END
 
 
 def matrix_entries(link: Any) -> int:
@@ -111,7 +112,7 @@ def lstm_scoring(model: Any, build: Any, per_word: int) -> None:
             scores[batch] = -np.bincount(real % len(batch), network(inputs, real, targets, "none"))
         return scores
 
-    encoded = model.encode(text)
+    encoded = model.vocabulary.encode(text).followed_by(END)
     runs = map(encoded.take, runs_of_tokens(encoded.lengths, 8192))
     prefixes = sum(len(set(first_with_same_prefix(part.ids, part.starts))) for part in runs)
     flops = 2 * (len(encoded.ids) * per_word + prefixes * matrix_entries(model.private_network.words))
