@@ -30,6 +30,7 @@ from chainer_nlp.store.model_file import PathLike, StoredModel, require, write_m
 from chainer_nlp.store.scratch import ALWAYS_FITS
 from chainer_nlp.text.reader import TextFile
 from chainer_nlp.text.schemes import ChunkLabels, legal_sequences
+from chainer_nlp.text.sequences import cut_at
 from chainer_nlp.text.spelling import Form
 from chainer_nlp.text.unknown import UNRECORDED, UnknownCheck, held_out_share
 
@@ -85,7 +86,7 @@ class Tagger(abc.ABC, Generic[Input]):
         """Each sentence's most probable labels."""
         rows = []
         for done in self._decode_lists(sentences, fixed, scheme):
-            rows += _cut(self._names(done.best.labels[0]), done.starts)
+            rows += cut_at(self._names(done.best.labels[0]), done.starts)
         return rows
 
     def nbest(
@@ -96,14 +97,14 @@ class Tagger(abc.ABC, Generic[Input]):
             list(zip(self._names(paths.T[:found]), chances[:found], strict=True))
             for done in self._decode_lists(sentences, fixed, scheme, n=n, probabilities=True)
             for paths, chances, found in zip(
-                _cut(done.best.labels.T, done.starts), done.probabilities.tolist(), done.best.found, strict=True
+                cut_at(done.best.labels.T, done.starts), done.probabilities.tolist(), done.best.found, strict=True
             )
         ]
 
     def marginals(self, sentences: Sentences, fixed: Fixed = None, scheme: str | None = None) -> list[np.ndarray]:
         """For each sentence, a (tokens, labels) array of probabilities, in the order of `labels`."""
         decoded = self._decode_lists(sentences, fixed, scheme, marginals=True)
-        return [rows for done in decoded for rows in _cut(done.marginals, done.starts)]
+        return [rows for done in decoded for rows in cut_at(done.marginals, done.starts)]
 
     def evaluate(
         self, sentences: Sentences, labels: Iterable[Sequence[str]], scheme: str | None = None
@@ -231,8 +232,3 @@ class Tagger(abc.ABC, Generic[Input]):
 
     def __reduce__(self) -> Any:
         return type(self).from_stored, (self.stored(),)
-
-
-def _cut(values: Any, starts: np.ndarray) -> list[Any]:
-    cuts = starts.tolist()
-    return [values[cuts[s] : cuts[s + 1]] for s in range(len(cuts) - 1)]

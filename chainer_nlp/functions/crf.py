@@ -31,7 +31,7 @@ from chainer_nlp.kernels.crf.lattice import chain_for
 from chainer_nlp.kernels.crf.partition import Tables, log_partition
 from chainer_nlp.kernels.runtime.dispatch import Array, array_module, contiguous, to_host
 from chainer_nlp.text.schemes import legal_sequences
-from chainer_nlp.text.sequences import check_ids, starts_from
+from chainer_nlp.text.sequences import check_ids, cut_at, starts_from
 
 
 class CRFLoss(FusedFunction):
@@ -148,8 +148,7 @@ class _Batch:
         return Decoder(self.tables, self.chain, self.starts, forbidden, legal, refusal)
 
     def by_sentence(self, array: Array) -> list[Array]:
-        cuts = self.starts.tolist()
-        return [array[cuts[s] : cuts[s + 1]] for s in range(len(cuts) - 1)]
+        return cut_at(array, self.starts)
 
 
 def _on_host(labels: Any) -> np.ndarray:

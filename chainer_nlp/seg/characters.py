@@ -11,7 +11,7 @@ import regex
 from chainer_nlp.crf.frontends.built_in import CHARACTER_CLASSES
 from chainer_nlp.crf.labels import Labels, place_in
 from chainer_nlp.kernels.crf.constraints import FREE
-from chainer_nlp.text.sequences import starts_from
+from chainer_nlp.text.sequences import cut_at, starts_from
 
 LABELS = ["B", "I"]
 BEGINS, CONTINUES = range(2)
@@ -121,8 +121,7 @@ def with_spaces(lines: Sequence[str], before: np.ndarray) -> list[str]:
     codes, starts = _codes_of(lines)
     places = np.flatnonzero(codes != _SPACE)[before]
     text = np.insert(codes, places, _SPACE).tobytes().decode(*_CODEC)
-    cuts = (starts + places.searchsorted(starts)).tolist()
-    return [text[cuts[n] : cuts[n + 1]] for n in range(len(lines))]
+    return cut_at(text, starts + places.searchsorted(starts))
 
 
 def spaced_alike(line: str, respelt: str, spaced: str) -> str:

@@ -51,12 +51,15 @@ def with_their_copies(sides: Sequence[Lines], amount: Amount, seed: int) -> Spli
     is_taken = np.zeros(numbers.shape, bool)  # by side, and by a sentence's number
     side_numbers = np.arange(len(sides))
     size = numbers.shape[1]
-    allowance = 2 * amount.of(size) * len(sides)  # of copies, each of which counts on every side
+    wanted = amount.of(size)
+    allowance = 2 * wanted * len(sides)  # of copies, each of which counts on every side
     dev: list[int] = []
     for example in np.random.default_rng(seed).permutation(size)[: 100 * amount.most].tolist():
+        if len(dev) == wanted:
+            break
         own = numbers[:, example]
         copies = sum(count[number] for count, number in zip(counts, own, strict=True))
-        if len(dev) < amount.of(size) and copies <= allowance and not is_taken[side_numbers, own].any():
+        if copies <= allowance and not is_taken[side_numbers, own].any():
             is_taken[side_numbers, own] = True
             allowance -= copies
             dev.append(example)

@@ -20,6 +20,11 @@ def starts_from(lengths: Iterable[int]) -> np.ndarray:
     return starts
 
 
+def cut_at(values: Any, starts: np.ndarray) -> list[Any]:
+    """A slice of the values for each run that `starts` describes."""
+    return [values[low:high] for low, high in itertools.pairwise(starts.tolist())]
+
+
 class Sequences:
     """Many lists of ids, with no padding. `Sequences.of(lists)` makes one.
 
@@ -57,7 +62,7 @@ class Sequences:
 
     def cut(self, values: Any) -> list[Any]:
         """Given one value for each id, a slice of them for each sequence."""
-        return [values[low:high] for low, high in itertools.pairwise(self.starts.tolist())]
+        return cut_at(values, self.starts)
 
     def tolist(self) -> list[list[int]]:
         return self.cut(self.ids.tolist())

@@ -114,6 +114,4 @@ class Vocabulary:
         return self.tokenizer.join(self.tokens(ids))
 
     def decode_all(self, sentences: Sequences) -> list[str]:
-        tokens = self.tokens(sentences.ids)
-        join = self.tokenizer.join
-        return [join(tokens[low:high]) for low, high in itertools.pairwise(sentences.starts.tolist())]
+        return list(map(self.tokenizer.join, sentences.cut(self.tokens(sentences.ids))))
