@@ -34,6 +34,7 @@ _HOMES = {
     "Translator": "mt.translator",
     "load": "loading",
     "load_crfpp": "crf.frontends.crfpp.text_model",
+    "quantize": "quantizing",
     "set_threads": "kernels.runtime.threads",
     "train_language_model": "lm.train",
     "train_network": "own.train",

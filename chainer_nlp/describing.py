@@ -4,7 +4,7 @@ import os
 import pkgutil
 from typing import Any
 
-from chainer_nlp.store.model_file import PathLike, StoredModel, blaming, read_model
+from chainer_nlp.store.model_file import SCALES, PathLike, StoredModel, blaming, read_model
 from chainer_nlp.text.vocabulary import SYMBOLS
 from chainer_nlp.training.architecture import OWN
 from chainer_nlp.training.settings import Settings
@@ -16,7 +16,6 @@ _SPARSE_KINDS = {
     "dicts": "feature dicts",
     "crf": "characters",
 }
-_STATE_OF_A_RUN = "optimizer/", "best/", "carried/"
 _CHOSEN_BY_TRAINING = "cool_down", "hide_rare"
 
 
@@ -100,6 +99,6 @@ def _network(stored: StoredModel) -> dict[str, Any]:
         sizes["vocabulary"] = len(SYMBOLS) + len(header["words"])
     elif "words" in header:
         sizes["vocabulary"] = [len(SYMBOLS) + len(words) for words in header["words"]]
-    weights = (array for name, array in stored.arrays.items() if not name.startswith(_STATE_OF_A_RUN))
-    sizes["weights"] = sum(array.size for array in weights if array.dtype.kind == "f")
-    return {"arch": saved.arch, "settings": settings, "sizes": sizes}
+    weights = (array for name, array in stored.without_run().arrays.items() if not name.endswith(SCALES))
+    sizes["weights"] = sum(array.size for array in weights if array.dtype.char in "bfd")
+    return {"arch": saved.arch, "quantized": stored.is_quantized, "settings": settings, "sizes": sizes}

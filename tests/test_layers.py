@@ -11,7 +11,7 @@ ROOT = Path(chainer_nlp.__file__).parent
 TASKS = {"crf", "lm", "mt", "own", "seg"}
 LAYERS = [
     {"errors", "interrupts", "machine"}, {"kernels", "store", "text"}, {"functions"}, {"links"},
-    {"training", "loading"}, TASKS, {"describing"}, {"cli", "demos"}, {"__init__", "__main__"},
+    {"training", "loading"}, TASKS, {"describing", "quantizing"}, {"cli", "demos"}, {"__init__", "__main__"},
 ]  # fmt: skip
 HEIGHTS = {name: height for height, layer in enumerate(LAYERS) for name in layer}
 SIDEWAYS = {("seg", "crf"), ("demos", "cli")}

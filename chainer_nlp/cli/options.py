@@ -158,6 +158,11 @@ _SETTINGS: dict[str, tuple[str, dict[str, Any], str]] = {
     "warmup": ("--warmup", _REAL, "share of all steps over which the rate rises"),
     "weight_decay": ("--weight-decay", _REAL, "each step takes lr times this from every weight"),
     "clip": ("--clip", _REAL, "largest gradient norm"),
+    "precision": (
+        "--precision",
+        {"choices": CHOICES["precision"]},
+        "of the products; auto is this processor's fastest",
+    ),
     "seed": ("--seed", _WHOLE, "decides the weights, the batches and dropout"),
 }
 _DECIDED_LATER = {"epochs": "6 to 60, by the corpus's size", "patience": "4 or more", "vocab": "every word"}

@@ -19,6 +19,7 @@ ARCHITECTURES = {
             "warmup": 0.03,
             "weight_decay": 0.02,
             "batch_size": 32,
+            "precision": "auto",
         },
         rates={"sgd": 0.1, "adagrad": 0.05, "adam": 0.004},
         enough=5_000_000,

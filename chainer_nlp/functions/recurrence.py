@@ -11,7 +11,7 @@ from chainer_nlp.functions.fused import FusedFunction
 from chainer_nlp.kernels.nn import lookup
 from chainer_nlp.kernels.nn import recurrence as kernels
 from chainer_nlp.kernels.nn.cells import GATES, LSTM, RNN
-from chainer_nlp.kernels.products.panels import PackedMatrix
+from chainer_nlp.kernels.products.packing import AS_THEY_ARE, Products
 from chainer_nlp.kernels.runtime.dispatch import Array, array_module, contiguous
 from chainer_nlp.text.sequences import IdLists, Sequences, check_ids, starts_from
 
@@ -26,9 +26,9 @@ class States(NamedTuple):
 
 class Recurrence(FusedFunction):
     def __init__(
-        self, cell: int, steps: Sequences, keep: np.ndarray | None, packed: PackedMatrix | None, directions: int = 1
+        self, cell: int, steps: Sequences, keep: np.ndarray | None, products: Products, directions: int = 1
     ) -> None:
-        self.packed = packed
+        self.products = products
         self.kept = len(steps.ids) + len(steps)
         if keep is not None:
             check_ids(keep := np.asarray(keep, np.int64), self.kept)
@@ -56,7 +56,7 @@ class Recurrence(FusedFunction):
         check_ids(self.layout.index, len(inputs))
         self.table = inputs
         self.W = W
-        self.trace = kernels.forward(inputs, W, b, c0, h0, self.layout, self.packed)
+        self.trace = kernels.forward(inputs, W, b, c0, h0, self.layout, self.products)
         c = self.trace.c
         h = self.trace.h
         last = self.layout.last_states
@@ -65,13 +65,13 @@ class Recurrence(FusedFunction):
     def differentiate(self, d_states: Array, dc: Array, dh: Array) -> Sequence[Array]:
         dc, dh = (self.zero if gradient is None else gradient for gradient in (dc, dh))
         d_states = self.zero[:0] if d_states is None else d_states
-        return kernels.backward(self.table, self.W, self.trace, d_states, dc, dh, self.layout)
+        return kernels.backward(self.table, self.W, self.trace, d_states, dc, dh, self.layout, self.products)
 
 
 class BiLSTMRecurrence(Recurrence):
     """Rows 2n and 2n + 1 of the kernels' arrays, one for each direction, are the halves of row n here."""
 
-    def __init__(self, steps: Sequences, width: int, packed: PackedMatrix | None) -> None:
+    def __init__(self, steps: Sequences, width: int, products: Products) -> None:
         starts = steps.starts
         places = np.arange(len(steps.ids))
         own = np.arange(len(steps)).repeat(steps.lengths)
@@ -82,7 +82,7 @@ class BiLSTMRecurrence(Recurrence):
         index[ahead] = 2 * steps.ids
         index[back] = 2 * steps.ids + 1
         super().__init__(
-            LSTM, Sequences(index, starts_from(steps.lengths.repeat(2))), keep.ravel(), packed, directions=2
+            LSTM, Sequences(index, starts_from(steps.lengths.repeat(2))), keep.ravel(), products, directions=2
         )
         self.width = width
 
@@ -101,13 +101,13 @@ class BiLSTMRecurrence(Recurrence):
         return d_inputs.reshape(len(d_inputs) // 2, len(dW)), dW, db
 
 
-def bilstm(inputs: Any, steps: IdLists, W: Any, b: Any, width: int, packed: PackedMatrix | None = None) -> States:
+def bilstm(inputs: Any, steps: IdLists, W: Any, b: Any, width: int, products: Products = AS_THEY_ARE) -> States:
     """Two LSTMs of H units from zero states, one along each sequence and one against it.
 
     inputs (U, 8H), W (8H, H) and b (8H,) hold the first's half, and then the second's. The results are (rows, `width`),
     where `width` is 2H or 2H - 1: the two side by side, with a row of `every_h` for each step.
     """
-    return States(*BiLSTMRecurrence(Sequences.of(steps), width, packed).apply((inputs, W, b)))
+    return States(*BiLSTMRecurrence(Sequences.of(steps), width, products).apply((inputs, W, b)))
 
 
 def recurrence(
@@ -118,7 +118,7 @@ def recurrence(
     b: Any,
     initial: Sequence[Any] = (),
     keep: np.ndarray | None = None,
-    packed: PackedMatrix | None = None,
+    products: Products = AS_THEY_ARE,
 ) -> States:
     """Run `c, h = cell(inputs[step] + W h + b, c)` along each sequence of `steps`.
 
@@ -130,8 +130,8 @@ def recurrence(
         b: (G,), where G is the height of W.
         initial: (c, h), each (B, H); zeros if left out.
         keep: which distinct rows of `every_h` to return, if not all.
-        packed: W, if the caller keeps it packed.
+        products: from a layer, with its precision or its packed weights.
     """
     if cell not in _CELLS:
         raise InputError(f"the cell must be one of {', '.join(_CELLS)}, not {cell!r}")
-    return States(*Recurrence(_CELLS[cell], Sequences.of(steps), keep, packed).apply((inputs, W, b, *initial)))
+    return States(*Recurrence(_CELLS[cell], Sequences.of(steps), keep, products).apply((inputs, W, b, *initial)))

@@ -9,15 +9,18 @@ import numpy as np
 from chainer_nlp.functions.fused import FusedFunction, scaled
 from chainer_nlp.kernels.nn import lookup
 from chainer_nlp.kernels.nn import softmax_loss as kernels
+from chainer_nlp.kernels.products.packing import AS_THEY_ARE, Products
 from chainer_nlp.kernels.runtime.dispatch import Array, array_module
 from chainer_nlp.text.sequences import check_ids, starts_from
 
 
 class SoftmaxLoss(FusedFunction):
-    def __init__(self, targets: np.ndarray, rows: np.ndarray | None, smoothing: float, inputs: Sequence[Any]) -> None:
+    def __init__(
+        self, targets: np.ndarray, rows: np.ndarray | None, smoothing: float, products: Products, inputs: Sequence[Any]
+    ) -> None:
         self.targets = np.ascontiguousarray(targets, np.int64)
         self.rows = rows
-        self.options = self.needs_gradient(inputs), smoothing
+        self.options = self.needs_gradient(inputs), smoothing, products
 
     def compute(self, x: Array, W: Array, b: Array) -> Sequence[Array]:
         count = len(x if self.rows is None else self.rows)
@@ -54,13 +57,20 @@ class SoftmaxLoss(FusedFunction):
 
 
 def softmax_loss(
-    x: Any, W: Any, b: Any, targets: np.ndarray, rows: np.ndarray | None = None, smoothing: float = 0
+    x: Any,
+    W: Any,
+    b: Any,
+    targets: np.ndarray,
+    rows: np.ndarray | None = None,
+    smoothing: float = 0,
+    products: Products = AS_THEY_ARE,
 ) -> tuple[chainer.Variable, Array]:
     """`-ln softmax(W x[rows[k]] + b)[targets[k]]`, for x (N, I), W (V, I) and b (V,).
 
     `targets` and `rows` are NumPy arrays; `rows` defaults to every row in turn. A row that predicts several
     targets is computed once. `smoothing` is the share of each target that is spread evenly over all words.
+    A layer passes `products`, with its precision or its packed weights.
     Returns the sum over k, a Variable, and the terms as a plain array.
     """
-    node = SoftmaxLoss(targets, rows, smoothing, (x, W, b))
+    node = SoftmaxLoss(targets, rows, smoothing, products, (x, W, b))
     return node.apply((x, W, b))[0], node.losses

@@ -4,15 +4,20 @@ from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 import chainer
+import numpy as np
 
-from chainer_nlp.kernels.products.panels import PackedMatrix, pack_weights
+from chainer_nlp.kernels.products.packing import AS_THEY_ARE, Products, pack_quantized
 from chainer_nlp.kernels.runtime import dispatch
+from chainer_nlp.kernels.search.layers import Layer
+from chainer_nlp.links.weights import quantized_form
 
 Value = TypeVar("Value")
 
 # Within a model's decoding, this entry of Chainer's configuration identifies its weights. Elsewhere it is None,
 # and nothing derived is used: a caller may have changed them.
 chainer.global_config.weights_stamp = None
+# Within training, this one is the dtype of any 16-bit products.
+chainer.global_config.precision = None
 
 
 class Derived(Generic[Value]):
@@ -31,6 +36,20 @@ class Derived(Generic[Value]):
         return type(self), ()
 
 
-class PackedWeights(Derived[PackedMatrix]):
-    def of(self, W: chainer.Variable, blocks: int = 1) -> PackedMatrix | None:
-        return self.get(lambda: pack_weights(W.array, blocks)) if dispatch.device_for(W.array) == "cpu" else None
+class PackedWeights(Derived[Products]):
+    def of(self, W: chainer.Variable, directions: int = 1) -> Products:
+        """How to multiply by W just now."""
+        if dispatch.device_for(W.array) != "cpu":
+            return AS_THEY_ARE
+        kept = self.get(lambda: Products(packed=packed(W, directions)))
+        return kept or Products(chainer.config.precision if W.dtype == np.float32 else None)
+
+    def layer(self, W: chainer.Variable, b: chainer.Variable, directions: int = 1) -> Layer:
+        """For a compiled search."""
+        return Layer(self.of(W, directions).weights(W.array, directions), b.array)
+
+
+def packed(W: chainer.Variable, directions: int = 1) -> np.ndarray:
+    """For decoding: in 8 bits, if the weights are quantised."""
+    quantized = quantized_form(W)
+    return AS_THEY_ARE.weights(W.array, directions) if quantized is None else pack_quantized(quantized, directions)

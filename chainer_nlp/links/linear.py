@@ -7,6 +7,8 @@ import chainer
 import numpy as np
 
 from chainer_nlp import functions
+from chainer_nlp.kernels.runtime.dispatch import Array
+from chainer_nlp.kernels.search.layers import Layer
 from chainer_nlp.links.derived import PackedWeights
 from chainer_nlp.links.weights import normal
 from chainer_nlp.text.sequences import Sequences
@@ -28,6 +30,15 @@ class Linear(chainer.Link):
     def forward(self, x: Any, tanh: bool = False, tanh_first: bool = False) -> chainer.Variable:
         """`tanh` puts y through a tanh, and `tanh_first` x."""
         return functions.linear(x, self.W, self.b, tanh, tanh_first, self.packed.of(self.W))
+
+    def losses(
+        self, x: Any, targets: np.ndarray, smoothing: float = 0, rows: np.ndarray | None = None
+    ) -> tuple[chainer.Variable, Array]:
+        """`functions.softmax_loss`, with this layer as the output layer."""
+        return functions.softmax_loss(x, self.W, self.b, targets, rows, smoothing, self.packed.of(self.W))
+
+    def for_search(self, directions: int = 1) -> Layer:
+        return self.packed.layer(self.W, self.b, directions)
 
     def recur(
         self, cell: str, inputs: Any, steps: Sequences, initial: Sequence[Any] = (), keep: np.ndarray | None = None

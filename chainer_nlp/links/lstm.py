@@ -37,4 +37,4 @@ class BiLSTM(LSTM):
     def forward(self, x: Any, steps: Sequences) -> functions.States:  # type: ignore[override]
         W = self.lateral.W
         b = self.lateral.b
-        return functions.bilstm(self.upward(x), steps, W, b, self.hidden, self.lateral.packed.of(W, blocks=2))
+        return functions.bilstm(self.upward(x), steps, W, b, self.hidden, self.lateral.packed.of(W, directions=2))

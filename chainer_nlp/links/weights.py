@@ -10,7 +10,9 @@ import numpy as np
 import xxhash
 
 from chainer_nlp.errors import InputError
+from chainer_nlp.kernels.products.quantized import Quantized, quantize
 from chainer_nlp.kernels.runtime.dispatch import to_host
+from chainer_nlp.store.model_file import SCALES
 
 
 class Unfilled(np.random.Generator):
@@ -40,9 +42,22 @@ def _statistics(link: chainer.Link) -> Iterator[tuple[str, chainer.Link, str]]:
             yield f"{path.rstrip('/')}/{name}"[1:], owner, name
 
 
+def quantized_form(parameter: chainer.Variable) -> Quantized | None:
+    """A parameter that came in 8 bits holds their values as floats, and keeps their `scales`."""
+    scales = getattr(parameter, "scales", None)
+    if scales is None or parameter.dtype != np.float32:
+        return None
+    return quantize(to_host(parameter.array), scales)
+
+
 def weights_of(link: chainer.Link) -> dict[str, np.ndarray]:
     """Host arrays, under names such as "w_hh/W"."""
-    arrays = {name[1:]: to_host(parameter.array) for name, parameter in sorted(link.namedparams(), key=itemgetter(0))}
+    arrays = {}
+    for name, parameter in sorted(link.namedparams(), key=itemgetter(0)):
+        if (quantized := quantized_form(parameter)) is None:
+            arrays[name[1:]] = to_host(parameter.array)
+        else:
+            arrays[name[1:]], arrays[name[1:] + SCALES] = quantized
     for path, owner, name in _statistics(link):
         value = getattr(owner, name)
         arrays[path] = np.array(value) if np.isscalar(value) else to_host(value)
@@ -66,12 +81,27 @@ def set_weights(link: chainer.Link, arrays: Mapping[str, Any]) -> None:
         array = np.asarray(arrays[name[1:]], parameter.dtype)
         if array.shape != parameter.shape:
             raise InputError(f"{name[1:]} has shape {array.shape}, where {parameter.shape} is needed")
+        parameter.scales = arrays.get(name[1:] + SCALES)
+        if parameter.scales is not None or np.asarray(arrays[name[1:]]).dtype == np.int8:
+            array = _restored(name[1:], arrays[name[1:]], parameter.scales)
         if not np.isfinite(array).all():
             raise InputError(f"{name[1:]} is not finite")
         parameter.array[...] = link.xp.asarray(array)
     for path, owner, name in _statistics(link):
         value = np.array(arrays[path])
         setattr(owner, name, link.xp.asarray(value) if value.ndim else value.item())
+
+
+def _restored(name: str, values: np.ndarray, scales: np.ndarray | None) -> np.ndarray:
+    if scales is None or (values.dtype, values.ndim, scales.dtype, scales.shape) != (
+        np.int8,
+        2,
+        np.float32,
+        values.shape[:1],
+    ):
+        raise InputError(f"{name} does not fit its scales")
+    with np.errstate(all="ignore"):
+        return Quantized(values, scales).restored()
 
 
 def flattened(weights: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:

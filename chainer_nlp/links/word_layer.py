@@ -37,11 +37,13 @@ class WordLayer(chainer.Chain):
     def losses(
         self, x: Any, targets: np.ndarray, smoothing: float = 0, rows: np.ndarray | None = None
     ) -> tuple[chainer.Variable, Array]:
-        return functions.softmax_loss(x, self._output, self.b, targets, rows, smoothing)
+        return functions.softmax_loss(
+            x, self.output_weights, self.b, targets, rows, smoothing, self.packed.of(self.output_weights)
+        )
 
     def logits(self, x: Any) -> Array:
-        return functions.linear(x, self._output, self.b, packed=self.packed.of(self._output)).array
+        return functions.linear(x, self.output_weights, self.b, products=self.packed.of(self.output_weights)).array
 
     @property
-    def _output(self) -> chainer.Parameter:
+    def output_weights(self) -> chainer.Parameter:
         return self.table.W if self.W is None else self.W

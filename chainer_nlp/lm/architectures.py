@@ -21,6 +21,7 @@ ARCHITECTURES = {
             "schedule": "linear",
             "warmup": 0.03,
             "weight_decay": 0.1,
+            "precision": "auto",
         },
         rates={"sgd": 0.5, "adagrad": 0.05, "adam": 0.004},
         enough=_WORDS_TO_SEE,
@@ -30,6 +31,7 @@ ARCHITECTURES = {
         defaults={"vocab": 10_000, "hidden": 100, "epochs": 10, "optimizer": "adam", "schedule": "linear"},
         rates={"sgd": 0.1, "adagrad": 0.05, "adam": 0.003},
         tied={"embed": "hidden"},
+        is_float32=True,
     ),
     "ngram": Architecture("lm.kneser_ney:KneserNey", defaults={"order": 5, "vocab": None}),
 }

@@ -75,4 +75,4 @@ class RNNLM(LanguageNetwork):
             h = self.xp.empty((0, len(self.w_hh.b)), self.w_hh.b.dtype)
         # Sentences that begin alike have equal states, and one softmax serves them all.
         rows = first_with_same_prefix(sentences.ids, sentences.starts)
-        return functions.softmax_loss(h, self.w_hy.W, self.w_hy.b, sentences.ids, rows)
+        return self.w_hy.losses(h, sentences.ids, rows=rows)

@@ -24,6 +24,7 @@ ARCHITECTURES = {
             "warmup": 0.05,
             "weight_decay": 0.05,
             "batch_size": 128,
+            "precision": "auto",
         },
         rates={"sgd": 0.5, "adagrad": 0.05, "adam": 0.003},
         enough=_PAIRS_TO_SEE,
@@ -39,6 +40,7 @@ ARCHITECTURES = {
             "optimizer": "sgd",
         },
         rates={"sgd": 0.7, "adagrad": 0.1, "adam": 0.002},
+        is_float32=True,
     ),
 }
 USERS_OWN = users_own(

@@ -16,6 +16,7 @@ import numpy as np
 from chainer_nlp import functions
 from chainer_nlp.functions import DropoutState
 from chainer_nlp.kernels.runtime.dispatch import Array
+from chainer_nlp.kernels.search.attention_network import AttentionNetwork, Storey, Words
 from chainer_nlp.links import LSTM, BiLSTM, Linear, WordLayer
 from chainer_nlp.links.stepwise import State
 from chainer_nlp.mt.network import TranslationNetwork
@@ -103,6 +104,19 @@ class AttentionModel(TranslationNetwork):
         """Read one word for each hypothesis, of which each source has `counts`: logits, state, attention weights."""
         x, state, weights = self._decode(memory, state, Sequences.singles(words), counts, DropoutState())
         return self.target.logits(x), state, weights
+
+    def for_search(self) -> AttentionNetwork:
+        storeys = [
+            Storey(
+                encoder.upward.for_search(),
+                encoder.lateral.for_search(directions=2),
+                *[link.for_search() for link in (decoder.lstm.upward, decoder.lstm.lateral, decoder.key, decoder.mix)],
+            )
+            for encoder, decoder in zip(self.encoder, self.decoder, strict=True)
+        ]
+        source, target = (Words(words.table.W.array, words.scale) for words in (self.source, self.target))
+        output = self.target.packed.layer(self.target.output_weights, self.target.b)
+        return AttentionNetwork(source, target, tuple(storeys), output)
 
     def alignments(self, sources: Sequences, targets: Sequences) -> Array:
         """The top layer's attention weights, with a row for each target word and end symbol."""

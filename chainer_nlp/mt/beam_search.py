@@ -2,23 +2,25 @@
 
 Each source keeps its best `width` extensions at every step. One that ends leaves the beam, which narrows by one.
 So a width of 1 is greedy search, and one wider than the number of possible outputs enumerates them all.
+The built-in networks have a compiled form of it for the CPU, in `kernels.search.beams`.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from chainer_nlp.kernels.runtime.dispatch import to_host
+from chainer_nlp.kernels.search import beams
 from chainer_nlp.kernels.search.extensions import Beams, best_extensions
 from chainer_nlp.links.stepwise import select
 from chainer_nlp.mt.network import TranslationNetwork
-from chainer_nlp.text.sequences import Sequences, starts_from
+from chainer_nlp.text.sequences import Sequences, check_ids, starts_from
 from chainer_nlp.text.vocabulary import END, START
 
 
 class Hypothesis(NamedTuple):
-    score: float  # log_prob / (words + 1)^length_penalty
-    log_prob: float  # natural, with the end symbol's
+    score: float  # the natural-log probability, with the end symbol's, over (words + 1)^length_penalty
     words: list[int]
     attended: list[int]  # for each word, the source position with the most attention
 
@@ -33,7 +35,6 @@ class _Step(NamedTuple):
 
 class _Ending(NamedTuple):
     score: float
-    log_prob: float
     length: int
     row: int  # among the hypotheses of that length
 
@@ -47,6 +48,27 @@ def beam_search(
     keep: int = 1,
 ) -> list[list[Hypothesis]]:
     """Each source's `keep` best hypotheses, best first. One that reaches `limits[s]` words is made to end."""
+    if (weights := network.compiled()) is None:
+        return _step_by_step(network, sources, limits, width, length_penalty, keep)
+    order = sources.lengths.argsort(kind="stable")
+    ordered = sources.take(order) if len(order) > 1 else sources
+    check_ids(ordered.ids, weights.source_words)
+    rules = beams.Rules(int(width), float(length_penalty), START, END)
+    found = beams.search(weights, ordered.ids.astype(np.int64), ordered.starts, limits[order], rules, keep)
+    scores, lengths = found.scores.tolist(), found.lengths.tolist()
+    return [
+        [
+            Hypothesis(score, found.words[s, k, :length].tolist(), found.attended[s, k, :length].tolist())
+            for k, (score, length) in enumerate(zip(scores[s], lengths[s], strict=True))
+            if score > -math.inf
+        ]
+        for s in order.argsort().tolist()
+    ]
+
+
+def _step_by_step(
+    network: TranslationNetwork, sources: Sequences, limits: np.ndarray, width: int, length_penalty: float, keep: int
+) -> list[list[Hypothesis]]:
     memory, state = network.encode(sources)
     count = len(sources)
     room = np.full(count, width)
@@ -60,13 +82,13 @@ def beam_search(
         length = len(steps)
         counts = np.bincount(owners, minlength=count)
         logits, state, weights = network.extend(memory, state, last_words, counts)
-        beams = Beams(log_probs, starts_from(counts), room, must_end=limits <= length)
-        parents, words, totals = best_extensions(logits, beams, START, END)
+        live = Beams(log_probs, starts_from(counts), room, must_end=limits <= length)
+        parents, words, totals = best_extensions(logits, live, START, END)
 
         ends = words == END
         ended = parents[ends]
         for source, row, total in zip(owners[ended].tolist(), ended.tolist(), totals[ends].tolist(), strict=True):
-            endings[source].append(_Ending(total / (length + 1) ** length_penalty, total, length, row))
+            endings[source].append(_Ending(total / (length + 1) ** length_penalty, length, row))
         room -= np.bincount(owners[ended], minlength=count)
 
         parents = parents[~ends]
@@ -89,4 +111,4 @@ def _traced_back(ending: _Ending, steps: list[_Step]) -> Hypothesis:
         words.append(step.words[row])
         attended.append(step.attended[row])
         row = step.parents[row]
-    return Hypothesis(ending.score, ending.log_prob, words[::-1], attended[::-1])
+    return Hypothesis(ending.score, words[::-1], attended[::-1])

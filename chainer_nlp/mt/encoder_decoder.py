@@ -13,8 +13,10 @@ import numpy as np
 
 from chainer_nlp import functions
 from chainer_nlp.errors import InputError
+from chainer_nlp.kernels.runtime import dispatch
 from chainer_nlp.kernels.runtime.dispatch import Array
 from chainer_nlp.kernels.search import greedy
+from chainer_nlp.kernels.search.article_network import ArticleNetwork
 from chainer_nlp.links import Embedding, Linear
 from chainer_nlp.links.derived import Derived
 from chainer_nlp.links.stepwise import State
@@ -79,9 +81,7 @@ class EncoderDecoder(TranslationNetwork):
         sources, targets = paired(sources, targets)
         y, steps = self.w_yq(targets)
         q = self.w_qq.recur("lstm", y, steps, self._bridged(sources)).every_h
-        return functions.softmax_loss(
-            self.w_qj(q, tanh=True), self.w_jy.W, self.w_jy.b, targets.followed_by(END).ids, smoothing=smoothing
-        )
+        return self.w_jy.losses(self.w_qj(q, tanh=True), targets.followed_by(END).ids, smoothing)
 
     def encode(self, sources: Sequences) -> tuple[None, list[chainer.Variable]]:
         """For beam search. There is no memory of the source beside the state."""
@@ -93,6 +93,13 @@ class EncoderDecoder(TranslationNetwork):
             y, steps = self.w_yq(Sequences.singles(words))
             state = list(self.w_qq.recur("lstm", y, steps, state)[1:])
         return self.w_jy(self.w_qj(state[1], tanh=True)).array, state, None
+
+    def for_search(self) -> ArticleNetwork:
+        w_pp, w_pq, w_qq, w_qj, w_jy = (
+            link.for_search() for link in (self.w_pp, self.w_pq, self.w_qq, self.w_qj, self.w_jy)
+        )
+        sources = self.w_ip(self.w_xi.W.array, tanh_first=True).array
+        return ArticleNetwork(sources, w_pp, w_pq, self.w_yq.W.array, w_qq, w_qj, w_jy)
 
     def _bridged(self, sources: Sequences) -> list[chainer.Variable]:
         """The decoder's first c and q."""
@@ -121,9 +128,10 @@ class Decoder:
     def __init__(self, model: EncoderDecoder, vectors: chainer.Variable) -> None:
         links = model.w_pp, model.w_pq, model.w_qq, model.w_qj, model.w_jy
         sources = model.w_ip(vectors.array, tanh_first=True).array
-        matrices = [link.W.array for link in links]
+        is_compiled = dispatch.device_for(sources) == "cpu"
+        matrices = [link.for_search().W[0] if is_compiled else link.W.array for link in links]
         biases = [link.b.array for link in links]
-        self.weights = greedy.prepare(sources, model.w_yq.W.array, *matrices, *biases)
+        self.weights = greedy.Weights(sources, model.w_yq.W.array, *matrices, *biases)
 
     def greedy(self, sources: Sequences, limits: np.ndarray) -> Sequences:
         if not len(sources):

@@ -1,5 +1,6 @@
 """What a neural translator must offer, and what then follows from it."""
 
+import functools
 from typing import Any, ClassVar, Self
 
 import chainer
@@ -7,8 +8,11 @@ import numpy as np
 
 from chainer_nlp.errors import InputError
 from chainer_nlp.functions import DropoutState
+from chainer_nlp.kernels.runtime import dispatch
 from chainer_nlp.kernels.runtime.dispatch import Array
+from chainer_nlp.kernels.search.beams import Network
 from chainer_nlp.links import stepwise
+from chainer_nlp.links.derived import Derived
 from chainer_nlp.links.stepwise import State
 from chainer_nlp.text.sequences import IdLists, Sequences, paired
 from chainer_nlp.text.vocabulary import END, START
@@ -78,3 +82,17 @@ class TranslationNetwork(chainer.Chain):
         """Read one word for each hypothesis, of which each source has `counts`: logits, state, and any attention."""
         logits, state = stepwise.checked_step(self.step, state, words, self.xp)
         return logits.array, state, None
+
+    def compiled(self) -> Network | None:
+        """Its weights for the compiled search, if it is a built-in network on the CPU, and a model is decoding.
+
+        A subclass does not inherit `for_search`, which knows nothing of what the subclass has changed.
+        """
+        prepare = vars(type(self)).get("for_search")
+        if prepare is None or dispatch.device_for(next(self.params()).array) != "cpu":
+            return None
+        return self._compiled.get(lambda: prepare(self))
+
+    @functools.cached_property
+    def _compiled(self) -> Derived[Network]:
+        return Derived()

@@ -35,6 +35,7 @@ MAX_BEAM = 10_000
 MAX_TOKENS = 5000  # in a sentence
 _SHORTEST_LIMIT = 100  # on an output, as in the article; a long source may have three times its expected length
 _HYPOTHESES_AT_ONCE = 640
+_HYPOTHESES_A_KERNEL = 5000  # a compiled search holds few at once, but Ctrl-C has to wait for it
 _TOKENS_AT_ONCE = 16_384  # of the sources in a batch
 _SCORED_AT_ONCE = 4096
 _SIDES = "source", "target"
@@ -177,11 +178,12 @@ class Translator(NeuralModel):
         width = max(5, n) if beam is None else beam
         _check_search(n, width, length_penalty, batch_size)
         sources, limits = self._sources_and_limits(lines)
-        batches = sorted_batches(sources.lengths, batch_size or math.ceil(_HYPOTHESES_AT_ONCE / width), _TOKENS_AT_ONCE)
 
         def search(network: TranslationNetwork) -> list[list[Hypothesis]]:
             results = [list[Hypothesis]()] * len(lines)
-            for batch in batches:
+            hypotheses_at_once = _HYPOTHESES_AT_ONCE if network.compiled() is None else _HYPOTHESES_A_KERNEL
+            size = batch_size or math.ceil(hypotheses_at_once / width)
+            for batch in sorted_batches(sources.lengths, size, _TOKENS_AT_ONCE):
                 found = beam_search(network, sources.take(batch), limits[batch], width, length_penalty, n)
                 for number, hypotheses in zip(batch.tolist(), found, strict=True):
                     results[number] = hypotheses

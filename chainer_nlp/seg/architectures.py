@@ -20,5 +20,6 @@ ARCHITECTURES = {
         rates={"sgd": 0.02, "adagrad": 0.3, "adam": 0.003},
         enough=_CHARACTERS_TO_SEE,
         tied={"embed": "hidden"},
+        is_float32=True,
     ),
 }

@@ -16,6 +16,8 @@ from chainer_nlp.errors import InputError, Refusal
 from chainer_nlp.store.atomic import check_writable, replacing
 
 FORMAT_VERSION = 2
+SCALES = ":scales"  # after the name of an int8 array, it names the float32 scales of its rows
+_STATE_OF_A_RUN = "optimizer/", "best/", "carried/"
 _HEADER = "chainer_nlp.json"
 _ZIP_MAGIC = b"PK\3\4"
 _FIRST_NAME_AT = 30  # in a zip file
@@ -28,6 +30,16 @@ class StoredModel:
     header: dict[str, Any]  # settings, vocabularies: anything that JSON can hold
     arrays: dict[str, np.ndarray] = field(default_factory=dict)
     version: int = FORMAT_VERSION  # of the file that it came from
+
+    @property
+    def is_quantized(self) -> bool:
+        return any(name.endswith(SCALES) for name in self.arrays)
+
+    def without_run(self) -> "StoredModel":
+        """Of a checkpoint, the model alone."""
+        header = {name: value for name, value in self.header.items() if name != "position"}
+        arrays = {name: array for name, array in self.arrays.items() if not name.startswith(_STATE_OF_A_RUN)}
+        return StoredModel(self.task, header, arrays, self.version) if "position" in self.header else self
 
     def members(self) -> list["StoredModel"]:
         """Of a model that is made of several. Their arrays' names begin with their numbers."""
@@ -73,7 +85,7 @@ def read_model(path: PathLike, task: str | None = None) -> StoredModel:
         for name in dict.fromkeys(header.pop("arrays")):
             with archive.open(f"{name}.npy") as member:
                 model.arrays[name] = np.asarray(np.lib.format.read_array(member), order="C")
-                if model.arrays[name].dtype.char not in "BiIlLqfd" or not model.arrays[name].dtype.isnative:
+                if model.arrays[name].dtype.char not in "bBiIlLqfd" or not model.arrays[name].dtype.isnative:
                     raise ValueError(f"{name} is of an unknown type")
                 if member.read(1):  # the checksum is compared only at the member's end
                     raise ValueError(f"{name} is longer than its shape")

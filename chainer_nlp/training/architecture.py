@@ -9,7 +9,7 @@ from chainer_nlp.errors import InputError, Refusal
 from chainer_nlp.training.settings import PAIRS, Settings
 
 OWN = "own:"  # begins the name of an architecture that is a user's class
-_OF_EVERY_NETWORK = "lr", "schedule", "warmup", "weight_decay", "patience", "batch_size", "clip", "seed"
+_OF_EVERY_NETWORK = "lr", "schedule", "warmup", "weight_decay", "patience", "batch_size", "clip", "seed", "precision"
 _OWN_RATES = {"sgd": 0.1, "adagrad": 0.05, "adam": 0.003}
 
 
@@ -24,6 +24,7 @@ class Architecture:
         rates: a network's learning rate for each optimiser. Other models have none.
         enough: how many words or pairs it should see, which sets the epochs if their default is None.
         tied: settings that can only equal another, as {"embed": "hidden"}.
+        is_float32: whether it always trains in float32, as the article's models do.
     """
 
     implementation: str | type
@@ -31,6 +32,7 @@ class Architecture:
     rates: Mapping[str, float] = field(default_factory=dict)
     enough: int = 0
     tied: Mapping[str, str] = field(default_factory=dict)
+    is_float32: bool = False
 
     @property
     def is_network(self) -> bool:
@@ -59,6 +61,8 @@ class Architecture:
         for key in given.keys() & PAIRS:
             if isinstance(given[key], tuple | list) and not isinstance(defaults[key], tuple):
                 raise InputError(f"the {name} model takes one value for {key}, not {given[key]}")
+        if self.is_float32 and (precision := given.pop("precision", "auto")) not in ("auto", "float32"):
+            raise InputError(f"the {name} model always trains in float32, not {precision}")
         if "optimizer" in given and "lr" not in given:
             given["lr"] = self.rates.get(given["optimizer"], defaults["lr"])
         chosen = {**defaults, **given}

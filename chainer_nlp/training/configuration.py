@@ -8,7 +8,7 @@ import numpy as np
 
 Value = TypeVar("Value")
 
-_USUAL = {"dtype": np.dtype(np.float32), "debug": False, "type_check": False, "lazy_grad_sum": False}
+_USUAL = {"dtype": np.dtype(np.float32), "debug": False, "type_check": False, "lazy_grad_sum": False, "precision": None}
 TRAINING = {**_USUAL, "train": True, "enable_backprop": True, "weights_stamp": None}
 DECODING = {**_USUAL, "train": False, "enable_backprop": False}
 

@@ -1,5 +1,8 @@
 """The training loop of every neural model: Chainer's Trainer, with our updater and extensions."""
 
+import logging
+import shlex
+
 import chainer
 import numpy as np
 
@@ -14,6 +17,8 @@ from chainer_nlp.training.ranks import ranks
 from chainer_nlp.training.run import Run
 from chainer_nlp.training.task import EpochCallback, Task
 from chainer_nlp.training.updater import Updater
+
+log = logging.getLogger(__name__)
 
 
 def fit(task: Task, run: Run, on_epoch: EpochCallback | None = None) -> None:
@@ -50,3 +55,6 @@ def _fit(task: Task, run: Run, on_epoch: EpochCallback | None) -> None:
         trainer.run(show_loop_exception_msg=False)
         stopping.keep_best()
         run.destination.finish(task.model.stored)
+    if (path := run.destination.path) is not None:
+        names = (shlex.quote(f"{path}{ending}") for ending in ("", ".int8"))
+        log.info("For a smaller and faster copy, run: chainer-nlp quantize %s %s", *names)

@@ -77,6 +77,17 @@ class Run:
         self.checkpoint = self.destination.checkpoint
         if resume:
             self._resume(task, architectures, own)
+        self._settle_precision()
+
+    def _settle_precision(self) -> None:
+        """The choice is saved with the run, which thus resumes in the same precision on any processor."""
+        if self.settings.precision == "auto":
+            from chainer_nlp.kernels.products.choosing import fastest_precision
+
+            precision = ranks.from_first(fastest_precision) if self.device == "cpu" else "float32"
+            self.settings = dataclasses.replace(self.settings, precision=precision)
+        elif self.settings.precision != "float32" and self.device != "cpu":
+            log.warning("A GPU multiplies in float32, not %s.", self.settings.precision)
 
     def _resume(self, task: str, architectures: Architectures, own: Architecture | None) -> None:
         self.resumed = ranks.from_first(lambda: self.destination.read_checkpoint(task))
@@ -90,6 +101,8 @@ class Run:
             name, {key: saved.value_of(key) for key in self.architecture.tied.values()} | self.given
         )
         free = {"arch", "epochs", *self.architecture.tied, *([] if saved.patience else ["patience"])}
+        if asked.precision == "auto":
+            free.add("precision")
         for key in sorted(self.given.keys() - free):
             if (old := saved.value_of(key)) != (new := asked.value_of(key)):
                 raise InputError(f"{self.checkpoint}: this run has {key} {old}, and cannot resume with {new}")

@@ -12,6 +12,7 @@ from chainer_nlp.errors import InputError
 CHOICES = {
     "optimizer": ("sgd", "adagrad", "adam"),
     "schedule": ("constant", "linear"),
+    "precision": ("auto", "float32", "bfloat16", "int16"),
     "tokenizer": ("auto", "space", "char", "subword"),
 }
 _WHOLE_NUMBERS = {
@@ -59,6 +60,7 @@ class Settings:
     batch_size: int = 64
     clip: float = 10.0
     seed: int = 1
+    precision: str = "float32"  # of the products in training; a run replaces "auto" with what it means
     used: Sequence[str] = ()  # of a user's class, which no table lists: the names of the settings that it takes
     own: dict[str, Any] = field(default_factory=dict)  # those that a user's class adds, which JSON must be able to hold
 

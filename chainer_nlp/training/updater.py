@@ -1,5 +1,6 @@
 """One step of training: the next batch, its loss, and the optimiser's update."""
 
+import functools
 import logging
 from collections.abc import Callable
 from typing import Any
@@ -9,7 +10,9 @@ import numpy as np
 
 from chainer_nlp.errors import InputError
 from chainer_nlp.functions import DropoutState
+from chainer_nlp.kernels.products.choosing import PRECISIONS
 from chainer_nlp.store.scratch import Scratch
+from chainer_nlp.training.configuration import configured
 from chainer_nlp.training.optimizer import FusedOptimizer
 from chainer_nlp.training.own_networks import seeded
 from chainer_nlp.training.ranks import ranks
@@ -63,10 +66,12 @@ class Updater(chainer.training.Updater):
         dropout = DropoutState(self.settings.dropout, self.settings.seed, self.position.steps, share)
         if not len(share):
             return None
+        loss = functools.partial(self.task.loss, share, dropout)
+        precision = {"precision": PRECISIONS[self.settings.precision]}
         if not self.model.is_users_own:
-            return self.task.loss(share, dropout)
+            return configured(precision, loss)
         with seeded(self.model.private_network.xp, self.settings.seed, self.position.steps, ranks.rank):
-            return self.task.loss(share, dropout)
+            return configured(precision, loss)
 
     def _check_room(self) -> None:
         """The largest batch keeps all its activations until its backward pass."""

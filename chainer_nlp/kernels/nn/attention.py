@@ -11,10 +11,10 @@ import math
 import numpy as np
 
 from chainer_nlp.kernels.runtime import buffers
-from chainer_nlp.kernels.runtime.compiler import inline
+from chainer_nlp.kernels.runtime.compiler import helper, inline
 from chainer_nlp.kernels.runtime.dispatch import Array, array_module, overridable
 from chainer_nlp.kernels.runtime.threads import parallel_kernel, parts_for, split_evenly
-from chainer_nlp.kernels.runtime.vectors import copy_row, lanes, load, splat, store, sum_lanes, zero_row
+from chainer_nlp.kernels.runtime.vectors import copy_row, lanes, load, load_two, splat, store, sum_lanes, zero_row
 
 
 class _Padding:
@@ -118,24 +118,35 @@ def _forward(
     part: int, parts: int, bounds: Array, queries: Array, keys: Array, values: Array,
     query_starts: Array, key_starts: Array, weights: Array, out: Array,
 ) -> None:  # fmt: skip
-    width = keys.shape[1]
     for b in range(bounds[part], bounds[part + 1]):
-        first = key_starts[b]
-        length = key_starts[b + 1] - key_starts[b]
+        low, high = key_starts[b], key_starts[b + 1]
         for n in range(query_starts[b], query_starts[b + 1]):
-            a = weights[n]
-            top = -math.inf
-            total = 0.0
-            for s in range(length):
-                a[s] = _dot(queries[n], keys[first + s]) / math.sqrt(width)
-                top = max(top, a[s])
-            for s in range(length):
-                a[s] = math.exp(max(a[s] - top, -50.0))
-                total += a[s]
-            copy_row(queries[n], out[n])  # and zeros after it
-            for s in range(length):
-                a[s] /= total
-                _add_scaled(a[s], values[first + s], out[n, width:])
+            attend(queries[n], keys[low:high], values[low:high], weights[n], out[n])
+
+
+@helper
+def attend(query: Array, keys: Array, values: Array, a: Array, out: Array) -> None:
+    """One query, over its own sentence's keys and values."""
+    top = -math.inf
+    total = 0.0
+    for s in range(len(keys)):
+        a[s] = _dot(query, keys[s]) / math.sqrt(len(query))
+        top = max(top, a[s])
+    for s in range(len(keys)):
+        a[s] = math.exp(max(a[s] - top, -50.0))
+        total += a[s]
+    for s in range(len(keys)):
+        a[s] /= total
+    copy_row(query, out[: len(query)])
+    context = out[len(query) :]
+    for j in range(0, len(context), 2 * lanes(context)):
+        left = right = splat(context, 0)
+        for s in range(len(keys)):
+            first, second = load_two(values, s * len(context) + j, len(context) - j)
+            left += a[s] * first
+            right += a[s] * second
+        store(context, j, left)
+        store(context, j + lanes(context), right)
 
 
 @parallel_kernel

@@ -1,35 +1,36 @@
-"""y = x W^T + b, or its tanh, for x (N, I), W (O, I) and b (O,)."""
+"""y = x W^T + b, or its tanh, for x (N, I), W (O, I) and b (O,). The plain forms keep to W's own precision."""
 
 import numpy as np
 
-from chainer_nlp.kernels.products import panels
-from chainer_nlp.kernels.products.panels import PackedMatrix
+from chainer_nlp.kernels.products import packing, panels
+from chainer_nlp.kernels.products.packing import AS_THEY_ARE, Products
 from chainer_nlp.kernels.runtime import buffers
 from chainer_nlp.kernels.runtime.dispatch import Array, array_module, overridable
 from chainer_nlp.kernels.runtime.threads import parallel_kernel, parts_for, share
 from chainer_nlp.kernels.runtime.vectors import add_row, lanes, load, store, tanh
 
-_ROWS_IN_CACHE = 48
+_ROWS_IN_CACHE = 60
 
 
 @overridable
-def forward(x: Array, W: Array, b: Array, squash: bool, packed: PackedMatrix | None = None) -> Array:
+def forward(x: Array, W: Array, b: Array, squash: bool, products: Products = AS_THEY_ARE) -> Array:
     y = x @ W.T + b
     return array_module(x).tanh(y) if squash else y
 
 
 @overridable
-def backward(x: Array, W: Array, dy: Array, squashed: Array) -> tuple[Array, Array, Array]:
+def backward(
+    x: Array, W: Array, dy: Array, squashed: Array, products: Products = AS_THEY_ARE
+) -> tuple[Array, Array, Array]:
     """Return (dx, dW, db). `squashed` is y if there was a tanh, and otherwise None."""
     dy = dy if squashed is None else through_tanh(dy, squashed)
     return dy @ W, dy.T @ x, dy.sum(axis=0)
 
 
 @forward.override("cpu")
-def _forward_on_cpu(x: Array, W: Array, b: Array, squash: bool, packed: PackedMatrix | None = None) -> Array:
-    packed = packed or panels.pack_weights(W)
+def _forward_on_cpu(x: Array, W: Array, b: Array, squash: bool, products: Products = AS_THEY_ARE) -> Array:
     y = buffers.empty((len(x), len(W)), x.dtype)
-    _forward(parts_for(2 * len(x) * W.size, len(x)), x, packed.panels[0], b, squash, y)
+    _forward(parts_for(2 * len(x) * W.size, len(x)), x, products.weights(W)[0], b, squash, y)
     return y
 
 
@@ -45,14 +46,16 @@ def _forward(part: int, parts: int, x: Array, W: Array, b: Array, squash: bool, 
 
 
 @backward.override("cpu")
-def _backward_on_cpu(x: Array, W: Array, dy: Array, squashed: Array) -> tuple[Array, Array, Array]:
+def _backward_on_cpu(
+    x: Array, W: Array, dy: Array, squashed: Array, products: Products = AS_THEY_ARE
+) -> tuple[Array, Array, Array]:
     dx = buffers.empty(x.shape, x.dtype)
     dW = buffers.empty(W.shape, x.dtype)
     db = np.zeros(len(W), x.dtype)
     parts = parts_for(4 * len(x) * W.size, len(W))
     if squashed is not None:
         dy = through_tanh(dy, squashed)
-    _backward(parts, panels.pack(x), panels.pack(W), dy, dx, dW, db)
+    _backward(parts, packing.pack(x, products.precision), packing.pack(W, products.precision), dy, dx, dW, db)
     return dx, dW, db
 
 

@@ -19,8 +19,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from chainer_nlp.kernels.nn import cells
-from chainer_nlp.kernels.products import panels
-from chainer_nlp.kernels.products.panels import PackedMatrix
+from chainer_nlp.kernels.products import packing, panels
+from chainer_nlp.kernels.products.packing import AS_THEY_ARE, Products
 from chainer_nlp.kernels.runtime import buffers
 from chainer_nlp.kernels.runtime.dispatch import Array, array_module, overridable
 from chainer_nlp.kernels.runtime.threads import deal, parallel_kernel, parts_for, share
@@ -96,7 +96,7 @@ def _times(x: Array, matrices: Array) -> Array:
 
 @overridable
 def forward(
-    inputs: Array, W: Array, b: Array, c0: Array, h0: Array, layout: StepLayout, packed: PackedMatrix | None = None
+    inputs: Array, W: Array, b: Array, c0: Array, h0: Array, layout: StepLayout, products: Products = AS_THEY_ARE
 ) -> Trace:
     """Its `gates` are in order of time."""
     xp = array_module(inputs)
@@ -121,8 +121,9 @@ def forward(
 
 @overridable
 def backward(
-    inputs: Array, W: Array, trace: Trace, d_states: Array, dc_last: Array, dh_last: Array, layout: StepLayout
-) -> Gradients:
+    inputs: Array, W: Array, trace: Trace, d_states: Array, dc_last: Array, dh_last: Array, layout: StepLayout,
+    products: Products = AS_THEY_ARE,
+) -> Gradients:  # fmt: skip
     """`d_states` is the gradient of the first rows of `trace.h`."""
     xp = array_module(inputs)
     D = layout.directions
@@ -170,7 +171,7 @@ def _places(layout: StepLayout, order: Array, bounds: Array) -> _Places:
 
 @forward.override("cpu")
 def _forward_on_cpu(
-    inputs: Array, W: Array, b: Array, c0: Array, h0: Array, layout: StepLayout, packed: PackedMatrix | None = None
+    inputs: Array, W: Array, b: Array, c0: Array, h0: Array, layout: StepLayout, products: Products = AS_THEY_ARE
 ) -> Trace:
     steps = len(layout.index)
     width, hidden = inputs.shape[1], W.shape[1]
@@ -179,7 +180,7 @@ def _forward_on_cpu(
     if layout.cell == cells.RNN:
         c[layout.last_states] = c0
     order, bounds = layout.by_part(parts_for(2 * steps * width * hidden, len(h0)))
-    Ws = (packed or panels.pack_weights(W, layout.directions)).panels
+    Ws = products.weights(W, layout.directions)
     biases = b.reshape(layout.directions, width)
     current = buffers.empty(h0.shape, W.dtype)
     z = buffers.empty((len(h0), width), W.dtype)
@@ -230,15 +231,16 @@ class _Steps(NamedTuple):
     """What the gradients of the weights and the inputs are made from, with a row for each step."""
 
     dz: Array
-    h_old: Array  # packed, for each direction
+    h_old: Array  # (D, N / D, H)
     used: Array  # the step's row of the inputs
     is_direct: bool  # each row of the inputs serves one step, so that `dz` is their gradient already
 
 
 @backward.override("cpu")
 def _backward_on_cpu(
-    inputs: Array, W: Array, trace: Trace, d_states: Array, dc_last: Array, dh_last: Array, layout: StepLayout
-) -> Gradients:
+    inputs: Array, W: Array, trace: Trace, d_states: Array, dc_last: Array, dh_last: Array, layout: StepLayout,
+    products: Products = AS_THEY_ARE,
+) -> Gradients:  # fmt: skip
     D = layout.directions
     width = inputs.shape[1]
     count = len(layout.index)
@@ -247,16 +249,17 @@ def _backward_on_cpu(
     is_direct = len(inputs) == count and bool(np.bincount(layout.index, minlength=count).all())
     steps = _Steps(
         dz=d_inputs if is_direct else buffers.empty((count, width), W.dtype),
-        h_old=buffers.empty((D, *panels.shape_for(count // D, W.shape[1], W.itemsize)), W.dtype),
+        h_old=buffers.empty((D, count // D, W.shape[1]), W.dtype),
         used=np.empty(count, np.int64),
         is_direct=is_direct,
     )
     carried = _Carried(dc_last[trace.order], dh_last[trace.order], buffers.empty((len(dc_last), width), W.dtype))
     db = np.zeros((parts, width), W.dtype)
     places = _places(layout, trace.order, trace.bounds)
-    _backward(parts, places, panels.pack_blocks(W, D), trace, d_states, carried, steps, db)
+    _backward(parts, places, packing.pack_each(W, D, products.precision), trace, d_states, carried, steps, db)
     dW = buffers.empty(W.shape, W.dtype)
-    _into_weights(D * max(1, parts_for(2 * (count // D) * W.size) // D), steps, d_inputs, dW)
+    h_old = packing.pack_each(steps.h_old.reshape(count, W.shape[1]), D, products.precision)
+    _into_weights(D * max(1, parts_for(2 * (count // D) * W.size) // D), steps, h_old, d_inputs, dW)
     rows = trace.order.argsort()
     return Gradients(d_inputs, dW, db.reshape(D, -1, width).sum(axis=1).ravel(), carried.dc[rows], carried.dh[rows])
 
@@ -287,7 +290,7 @@ def _backward(
             add_row(dz[r], db[part])
             row = index[step] if steps.is_direct else free_row
             copy_row(dz[r], steps.dz[row])
-            panels.set_row(trace.h[h_rows[old]], steps.h_old[direction], row // D)
+            copy_row(trace.h[h_rows[old]], steps.h_old[direction, row // D])
             steps.used[row] = index[step]
             free_row += D
         panels.multiply(dz[low:high], Ws[direction], dh[low:high])
@@ -298,9 +301,9 @@ def _backward(
 
 
 @parallel_kernel
-def _into_weights(part: int, parts: int, steps: _Steps, d_inputs: Array, dW: Array) -> None:
+def _into_weights(part: int, parts: int, steps: _Steps, h_old: Array, d_inputs: Array, dW: Array) -> None:
     """dW = dz^T h_old, and each input's gradient is the sum of its steps' dz. A thread takes some columns of dz."""
-    dz, h_old, used, is_direct = steps
+    dz, _, used, is_direct = steps
     D = len(h_old)
     width = dz.shape[1]
     direction = part * D // parts

@@ -16,16 +16,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from chainer_nlp.kernels.products import panels
+from chainer_nlp.kernels.products import packing, panels
+from chainer_nlp.kernels.products.packing import AS_THEY_ARE, Products
+from chainer_nlp.kernels.products.precisions import ceiling, panel_width, shape_for
 from chainer_nlp.kernels.runtime import buffers
-from chainer_nlp.kernels.runtime.compiler import kernel
+from chainer_nlp.kernels.runtime.compiler import inline, kernel
 from chainer_nlp.kernels.runtime.dispatch import Array, array_module, overridable
 from chainer_nlp.kernels.runtime.threads import parallel_kernel, parts_for, share, sum_parts
 from chainer_nlp.kernels.runtime.vectors import add_and_max, exp, lanes, load, load_or, maximum, splat, store, sum_lanes
 from chainer_nlp.kernels.runtime.views import shaped
 
 _BLOCK_LOGITS = 1 << 23
-_ROWS_IN_CACHE = 64
+_ROWS_IN_CACHE = 60
+_ROWS_FOR_WEIGHTS = 128
 # Probabilities stop at e^-50, far below rounding error; smaller ones would turn denormal, which is slow.
 _LOWEST_EXPONENT = -50.0
 
@@ -43,8 +46,9 @@ def _blocks(rows: int, vocabulary: int) -> Iterator[slice]:
 
 @overridable
 def softmax_loss(
-    x: Array, W: Array, b: Array, targets: np.ndarray, starts: np.ndarray, differentiate: bool, smoothing: float = 0
-) -> Outcome:
+    x: Array, W: Array, b: Array, targets: np.ndarray, starts: np.ndarray, differentiate: bool, smoothing: float = 0,
+    products: Products = AS_THEY_ARE,
+) -> Outcome:  # fmt: skip
     xp = array_module(x)
     losses = xp.empty(len(targets), x.dtype)
     dx = xp.empty_like(x)
@@ -69,15 +73,19 @@ def softmax_loss(
 
 @softmax_loss.override("cpu")
 def _softmax_loss_on_cpu(
-    x: Array, W: Array, b: Array, targets: np.ndarray, starts: np.ndarray, differentiate: bool, smoothing: float = 0
-) -> Outcome:
-    parts = parts_for(2 * len(x) * W.size, len(W))
-    words = -(-len(W) // parts)
+    x: Array, W: Array, b: Array, targets: np.ndarray, starts: np.ndarray, differentiate: bool, smoothing: float = 0,
+    products: Products = AS_THEY_ARE,
+) -> Outcome:  # fmt: skip
+    W_T = products.weights(W)[0]
+    parts = parts_for(2 * len(x) * W.size, len(W_T))
+    words = ceiling(len(W_T), parts) * panel_width(W_T.itemsize)  # the most that a part has
     width = W.shape[1]
-    W_T, W_packed = (
-        buffers.empty((parts, *panels.shape_for(depth, columns, W.itemsize)), W.dtype)
-        for depth, columns in ((width, words), (words, width))
-    )
+
+    def packing_space(depth: int) -> np.ndarray:
+        return buffers.empty((parts, *shape_for(depth, width, precision.itemsize)), precision)
+
+    precision = W.dtype if products.precision is None else products.precision
+    W_packed = packing_space(words * differentiate)
     losses = np.empty(len(targets), x.dtype)
     db = np.zeros_like(b)
     dx, dW = buffers.empty(x.shape, x.dtype), buffers.empty(W.shape, x.dtype)
@@ -87,34 +95,38 @@ def _softmax_loss_on_cpu(
         cuts = starts[block.start : block.stop + 1]
         logits = buffers.empty((parts, rows, words), x.dtype)
         tops, sums, means = np.empty((3, parts, rows), x.dtype)
-        _exponentiate(parts, x[block], W, b, targets, cuts, first, W_T, logits, tops, sums, means, losses)
+        _exponentiate(parts, x[block], W_T, b, targets, cuts, logits, tops, sums, means, losses)
         _normalise(cuts, tops, sums, means, float(smoothing), losses)
         if differentiate:
-            x_packed = buffers.empty((parts, *panels.shape_for(rows, width, W.itemsize)), x.dtype)
             dx_parts = buffers.empty((parts, rows, width), x.dtype)
-            scratch = x_packed, W_packed, dx_parts
+            scratch = packing_space(_ROWS_FOR_WEIGHTS), W_packed, dx_parts
             _differentiate(parts, x[block], W, targets, cuts, first, float(smoothing), logits, sums, *scratch, dW, db)
             sum_parts(dx_parts, dx[block])
     return Outcome(losses, (dx, dW, db) if differentiate else None)
 
 
+@inline
+def _words_of(part: int, parts: int, b: Array, panel_words: int) -> tuple[int, int]:
+    """Each part takes whole panels."""
+    first, end = share(ceiling(len(b), panel_words), part, parts)
+    return first * panel_words, min(end * panel_words, len(b))
+
+
 @parallel_kernel
 def _exponentiate(
-    part: int, parts: int, x: Array, W: Array, b: Array, targets: Array, starts: Array, first: bool,
-    space: Array, logits: Array, tops: Array, sums: Array, means: Array, losses: Array,
+    part: int, parts: int, x: Array, W_T: Array, b: Array, targets: Array, starts: Array,
+    logits: Array, tops: Array, sums: Array, means: Array, losses: Array,
 ) -> None:  # fmt: skip
     """For this part's words: the top logit, each e^(logit - top), their sum, and their share of the mean logit.
 
     `losses` gets the targets' logits.
     """
-    low, high = share(len(W), part, parts)
-    W_T = panels.packed_view(space[part], W.shape[1], high - low)
+    low, high = _words_of(part, parts, b, panel_width(x.itemsize))
+    first, end = share(len(W_T), part, parts)
     mine = shaped(logits[part], (len(x), high - low))
-    if first:
-        panels.pack_into(W[low:high], True, W_T)
     for n in range(len(x)):
         if n % _ROWS_IN_CACHE == 0:
-            panels.multiply(x[n : n + _ROWS_IN_CACHE], W_T, mine[n:])
+            panels.multiply(x[n : n + _ROWS_IN_CACHE], W_T[first:end], mine[n:])
         row = mine[n]
         top = add_and_max(b[low:high], row)
         for k in range(starts[n], starts[n + 1]):
@@ -128,7 +140,7 @@ def _exponentiate(
             total += value
         tops[part, n] = top
         sums[part, n] = sum_lanes(total)
-        means[part, n] = sum_lanes(plain_total) / len(W)
+        means[part, n] = sum_lanes(plain_total) / len(b)
 
 
 @kernel
@@ -156,13 +168,13 @@ def _differentiate(
     logits: Array, factors: Array, x_packed: Array, space: Array, dx: Array, dW: Array, db: Array,
 ) -> None:  # fmt: skip
     """A logit's gradient is its word's expected count less its actual one. Each part adds its own term to dx."""
-    low, high = share(len(W), part, parts)
-    W_packed = panels.packed_view(space[part], high - low, W.shape[1])
+    low, high = _words_of(part, parts, db, panel_width(x.itemsize))
+    W_packed = packing.packed_view(space[part], high - low, W.shape[1])
     mine = shaped(logits[part], (len(x), high - low))
     if first:
-        panels.pack_into(W[low:high], False, W_packed)
-    for start in range(0, max(len(x), 1), 2 * _ROWS_IN_CACHE):
-        stop = min(start + 2 * _ROWS_IN_CACHE, len(x))
+        packing.pack_into(W[low:high], W_packed)
+    for start in range(0, max(len(x), 1), _ROWS_FOR_WEIGHTS):
+        stop = min(start + _ROWS_FOR_WEIGHTS, len(x))
         for n in range(start, stop):
             row = mine[n]
             bias = db[low:high]
@@ -176,6 +188,6 @@ def _differentiate(
                     row[target - low] -= 1 - smoothing
                     db[target] -= 1 - smoothing
         panels.multiply(mine[start:stop], W_packed, dx[part, start:])
-        some_x = panels.packed_view(x_packed[part], stop - start, x.shape[1])
-        panels.pack_into(x[start:stop], False, some_x)
+        some_x = packing.packed_view(x_packed[part], stop - start, x.shape[1])
+        packing.pack_into(x[start:stop], some_x)
         panels.multiply_transposed(mine[start:stop], 0, high - low, some_x, dW[low:high], start > 0 or not first)

@@ -1,1 +1,1 @@
-"""Matrix products: packed matrices, and the tile of registers that multiplies by them."""
+"""Matrix products in several precisions: packed matrices, and the tile of registers that multiplies by them."""

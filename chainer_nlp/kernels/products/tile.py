@@ -1,23 +1,26 @@
-"""The innermost loop of a product: a few rows times one panel, with the sums held in registers.
+"""The innermost loop of a product: a few rows times one block of a panel, with the sums held in registers.
 
-out[i, column + j] = sum_k x[i, k] panel[k, j]          x (rows, K), panel (K, width)
+    out[i, column + j] = x_scale[i] w_scale[j] sum_k x[i, k] . panel[k, j]
+
+x (rows, K) holds groups, and then each row's scale if the precision is narrow. The panel's dtype is the precision.
 """
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import config, types
-from numba.core import cgutils, codegen
+from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
-from chainer_nlp.kernels.runtime.compiler import inline
+from chainer_nlp.kernels.products.instructions import Instruction, seen_as
+from chainer_nlp.kernels.products.precisions import BFLOAT16, FLOAT32, INT8, RUN_GROUPS, panel_width
 from chainer_nlp.kernels.runtime.vectors import emit_load, emit_multiply_add, emit_splat, emit_store
 
-# A tile of sums, a panel wide, must fit in the vector registers beside a row of the panel.
-# The features are those that Numba compiles for, which are part of the cache's key.
-_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
-_TILE_ROWS, PANEL_BYTES = (8, 128) if "+avx512f" in _FEATURES else (6, 64)
+_index = cgutils.intp_t
+_TWO_ONES = 0x10001  # as a group of int16
 
 
 class _Matrix:
@@ -36,59 +39,129 @@ class _Matrix:
         return self.builder.extract_value(self.array.shape, axis)
 
 
-def _tile(height: int) -> Any:
-    """`out[:height, column:][:, :width] = x[:height] @ panel`, or `+=`, with the sums held in registers."""
+class _Tile:
+    """Emits the code for `height` rows and `width` columns."""
+
+    def __init__(self, builder: Any, x: _Matrix, panel: _Matrix, out: _Matrix, height: int, width: int) -> None:
+        self.builder = builder
+        self.x = x
+        self.panel = panel
+        self.out = out
+        self.vector = ir.VectorType(out.array.data.type.pointee, width)
+        self.stride = _index(panel_width(out.kind.dtype.bitwidth // 8))
+        self.rows = [_index(row) for row in range(height)]
+
+    def weights(self, k: Any, offset: int = 0) -> Any:
+        """Row `k + offset` of the panel. Its stride is spelt out, so that it is a constant."""
+        groups = self.builder.bitcast(self.panel.array.data, self.vector.element.as_pointer())
+        address = self.builder.gep(groups, [self.builder.mul(self.builder.add(k, _index(offset)), self.stride)])
+        return self.builder.load(self.builder.bitcast(address, self.vector.as_pointer()), align=4)
+
+    def inputs(self, row: Any, k: Any) -> Any:
+        return emit_splat(self.builder, self.builder.load(self.x(row, k)), self.vector.count)
+
+    def new_sums(self, start: Any) -> list[Any]:
+        return [cgutils.alloca_once_value(self.builder, start) for _ in self.rows]
+
+    def add_products(self, instruction: Instruction, sums: list[Any], k: Any) -> None:
+        weights = self.weights(k)
+        for row, total in zip(self.rows, sums, strict=True):
+            self.builder.store(
+                instruction.step(self.builder, self.builder.load(total), self.inputs(row, k), weights), total
+            )
+
+    def emit_in_floats(self, instruction: Instruction, column: Any, adds: Any) -> None:
+        builder = self.builder
+        left = builder.sub(self.out.size(1), column)
+        sums = self.new_sums(self.vector(None))
+        with builder.if_then(adds):
+            for row, total in zip(self.rows, sums, strict=True):
+                builder.store(emit_load(builder, self.out(row, column), left, self.vector(None)), total)
+        with cgutils.for_range(builder, self.x.size(1)) as k:
+            self.add_products(instruction, sums, k.index)
+        for row, total in zip(self.rows, sums, strict=True):
+            emit_store(builder, self.out(row, column), left, builder.load(total))
+
+    def emit_with_scales(self, instruction: Instruction, column: Any, adds: Any) -> None:
+        builder = self.builder
+        left = builder.sub(self.out.size(1), column)
+        groups = builder.sub(self.x.size(1), _index(1))
+        sums = self.summed_in_runs(instruction, groups) if instruction.widen else self.summed(instruction, groups)
+        w_scales = self.weights(groups)
+        earlier = builder.select(adds, left, _index(0))
+        for row, total in zip(self.rows, sums, strict=True):
+            value = builder.load(total)
+            if instruction.precision != BFLOAT16:
+                value = builder.sitofp(seen_as(builder, value, ir.IntType(32)), self.vector)
+            value = builder.fmul(value, self.inputs(row, groups))
+            start = cgutils.alloca_once_value(builder, self.vector(None))
+            with builder.if_then(adds):
+                builder.store(emit_load(builder, self.out(row, column), earlier, self.vector(None)), start)
+            value = emit_multiply_add(builder, value, w_scales, builder.load(start))
+            emit_store(builder, self.out(row, column), left, value)
+
+    def summed(self, instruction: Instruction, groups: Any) -> list[Any]:
+        sums = self.new_sums(self.weights(groups, 1) if instruction.precision == INT8 else self.vector(None))
+        with cgutils.for_range(self.builder, groups) as k:
+            self.add_products(instruction, sums, k.index)
+        return sums
+
+    def summed_in_runs(self, instruction: Any, groups: Any) -> list[Any]:
+        builder = self.builder
+        ones = builder.bitcast(emit_splat(builder, ir.IntType(32)(_TWO_ONES), self.vector.count), self.vector)
+        sums = self.new_sums(self.vector(None))
+        with cgutils.for_range(builder, builder.udiv(groups, _index(RUN_GROUPS))) as run:
+            short_sums = self.new_sums(self.weights(builder.add(groups, run.index), 2))
+            first = builder.mul(run.index, _index(RUN_GROUPS))
+            with cgutils.for_range(builder, _index(RUN_GROUPS)) as k:
+                self.add_products(instruction, short_sums, builder.add(first, k.index))
+            for short, total in zip(short_sums, sums, strict=True):
+                builder.store(instruction.widen(builder, builder.load(total), builder.load(short), ones), total)
+        return sums
+
+
+def _tile(instruction: Instruction, height: int) -> Any:
+    """`out[:height, column:][:, :width] = x[:height] @ panel`, or `+=`."""
 
     @intrinsic
     def tile(typing: Any, x: Any, panel: Any, out: Any, column: Any, add: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-            start, adds = values[3:]
             x_at, panel_at, out_at = (_Matrix(context, builder, signature.args[n], values[n]) for n in range(3))
-            rows = [cgutils.intp_t(row) for row in range(height)]
-            left = builder.sub(out_at.size(1), start)  # columns of `out` from here on
-
-            def emit_for(width: int) -> None:
-                vector = ir.VectorType(context.get_value_type(x.dtype), width)
-                sums = {row: cgutils.alloca_once_value(builder, vector(None)) for row in rows}
-                with builder.if_then(adds):
-                    for row, total in sums.items():
-                        builder.store(emit_load(builder, out_at(row, start), left, vector(None)), total)
-                with cgutils.for_range(builder, panel_at.size(0)) as k:
-                    address = builder.bitcast(panel_at(k.index, cgutils.intp_t(0)), vector.as_pointer())
-                    weights = builder.load(address, align=4)
-                    for row, total in sums.items():
-                        factor = emit_splat(builder, builder.load(x_at(row, k.index)), width)
-                        builder.store(emit_multiply_add(builder, factor, weights, builder.load(total)), total)
-                for row, total in sums.items():
-                    emit_store(builder, out_at(row, start), left, builder.load(total))
-
-            width = PANEL_BYTES * 8 // x.dtype.bitwidth
-            with builder.if_else(builder.icmp_signed(">", left, left.type(width // 2))) as (wide, narrow):
+            width = panel_width(out.dtype.bitwidth // 8)
+            whole, half = (_Tile(builder, x_at, panel_at, out_at, height, size) for size in (width, width // 2))
+            if instruction.precision != FLOAT32:
+                whole.emit_with_scales(instruction, *values[3:])
+                return
+            left = builder.sub(out_at.size(1), values[3])
+            with builder.if_else(builder.icmp_signed(">", left, _index(width // 2))) as (wide, narrow):
                 with wide:
-                    emit_for(width)
+                    whole.emit_in_floats(instruction, *values[3:])
                 with narrow:
-                    emit_for(width // 2)
+                    half.emit_in_floats(instruction, *values[3:])
 
         return types.void(x, panel, out, types.intp, types.boolean), emit
 
     return tile
 
 
-_whole_tile, _tile4, _tile2, _tile1 = map(_tile, (_TILE_ROWS, 4, 2, 1))
+@functools.cache
+def tiling(instruction: Instruction) -> Callable[..., None]:
+    """A function for Numba to compile, which covers all of x's rows with the tallest tiles that fit."""
+    rows = instruction.rows
+    whole_tile, tile4, tile2, tile1 = (_tile(instruction, height) for height in (rows, 4, 2, 1))
 
+    def times_panel(x: np.ndarray, panel: np.ndarray, out: np.ndarray, column: int, add: bool) -> None:
+        i = 0
+        while len(x) - i >= rows and (len(x) - i != 8 or rows == 8):  # 4 + 4 rows are quicker than 6 + 2
+            whole_tile(x[i:], panel, out[i:], column, add)
+            i += rows
+        while len(x) - i >= 4:
+            tile4(x[i:], panel, out[i:], column, add)
+            i += 4
+        if len(x) - i >= 2:
+            tile2(x[i:], panel, out[i:], column, add)
+            i += 2
+        if len(x) - i == 1:
+            tile1(x[i:], panel, out[i:], column, add)
 
-@inline
-def times_panel(x: np.ndarray, panel: np.ndarray, out: np.ndarray, column: int, add: bool) -> None:
-    """All of x's rows, in the tallest tiles that fit."""
-    i = 0
-    while len(x) - i >= _TILE_ROWS and (len(x) - i, _TILE_ROWS) != (8, 6):  # 4 + 4 rows are quicker than 6 + 2
-        _whole_tile(x[i:], panel, out[i:], column, add)
-        i += _TILE_ROWS
-    while len(x) - i >= 4:
-        _tile4(x[i:], panel, out[i:], column, add)
-        i += 4
-    if len(x) - i >= 2:
-        _tile2(x[i:], panel, out[i:], column, add)
-        i += 2
-    if len(x) - i == 1:
-        _tile1(x[i:], panel, out[i:], column, add)
+    return times_panel

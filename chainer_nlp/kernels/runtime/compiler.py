@@ -6,9 +6,12 @@ from typing import Any
 
 import numba
 from numba.core import event
+from numba.core.types import unliteral
+from numba.extending import overload, register_jitable
 
 from chainer_nlp.interrupts import interrupts_deferred
 from chainer_nlp.kernels.runtime import cache
+from chainer_nlp.kernels.runtime.linking import HelperCompiler, KernelCompiler
 
 log = logging.getLogger(__name__)
 
@@ -17,30 +20,56 @@ _KERNELS = "chainer_nlp.kernels."
 # Without Numba's runtime a kernel cannot allocate, but neither does it count references to arrays,
 # which threads would contend for. Callers pass in all scratch space.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_HELPER_OPTIONS = {**_OPTIONS, "no_cpython_wrapper": True, "pipeline_class": HelperCompiler}
+_INLINE_OPTIONS = {**_HELPER_OPTIONS, "forceinline": True}
 
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile a function that Python calls. It releases the GIL, and checks no bounds."""
-    compiled = numba.njit(**_OPTIONS)(function)
+    compiled = uncached(function)
     if cache.FOLDER is not None:
         compiled._cache = cache.KernelCache(function, cache.FOLDER)
+    return compiled
+
+
+def uncached(function: Callable[..., Any]) -> Any:
+    """Like `kernel`, for a closure, which its name does not identify."""
+    compiled = numba.njit(pipeline_class=KernelCompiler, **_OPTIONS)(function)
     compiled.compile = interrupts_deferred()(compiled.compile)  # LLVM's callbacks would swallow Ctrl-C
     return compiled
 
 
 def helper(function: Callable[..., Any]) -> Any:
     """Compile a function that only kernels call."""
-    return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+    return _blind_to_literals(numba.njit(**_HELPER_OPTIONS)(function))
 
 
 def inline(function: Callable[..., Any]) -> Any:
     """Compile a small helper into each of its callers."""
-    return numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
+    return _blind_to_literals(numba.njit(**_INLINE_OPTIONS)(function))
+
+
+def _blind_to_literals(compiled: Any) -> Any:
+    """Numba would compile it anew for each constant that it is called with."""
+    template_for = compiled.get_call_template
+    compiled.get_call_template = lambda types, keywords: template_for(tuple(map(unliteral, types)), keywords)
+    return compiled
 
 
 def macro(function: Callable[..., Any]) -> Any:
     """Paste a function into its callers before they are compiled. Only thus can one return a view."""
     return numba.njit(inline="always", **_OPTIONS)(function)
+
+
+def shared(function: Callable[..., Any]) -> Any:
+    """Let both Python and kernels call a small function."""
+    return register_jitable(**_INLINE_OPTIONS)(function)
+
+
+def by_types(choose: Callable[..., Any]) -> Any:
+    """A helper with several forms. `choose` gets the Numba types of a call's arguments, and returns one."""
+    overload(choose, jit_options=_INLINE_OPTIONS, strict=False)(choose)
+    return choose
 
 
 class _Announcer(event.Listener):

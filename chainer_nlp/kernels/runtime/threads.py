@@ -6,7 +6,7 @@ import queue
 import threading
 import types
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -16,6 +16,8 @@ from chainer_nlp.kernels.runtime import work_sharing
 from chainer_nlp.kernels.runtime.compiler import helper, inline, kernel
 from chainer_nlp.kernels.runtime.vectors import add_row, copy_row
 from chainer_nlp.machine import default_threads
+
+Result = TypeVar("Result")
 
 MAX_THREADS = 1024
 _WORK_PER_THREAD = 1_000_000  # floating-point operations that repay moving data to another core
@@ -69,6 +71,16 @@ def share(items: int, part: int, parts: int) -> tuple[int, int]:
     return items * part // parts, items * (part + 1) // parts
 
 
+def with_workers(count: int, action: Callable[[np.ndarray], Result]) -> Result:
+    """`action(board)`, while up to `count` workers run the jobs that it posts there."""
+    pool = _pool
+    if not count or pool.in_use.locked():  # another of the user's threads has the workers
+        return action(work_sharing.new_board())
+    with pool.in_use:  # unlike a call to `acquire`, this leaves Ctrl-C no moment to keep the lock
+        pool.wake(min(count, _threads - 1))
+        return action(pool.board)
+
+
 def _launch(board: Any, parts: int, *arguments: Any) -> bool:
     return work_sharing.run_job(board, parts, make_job(arguments))  # type: ignore[name-defined]  # noqa: F821
 
@@ -90,15 +102,10 @@ def parallel_kernel(function: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(function)
     def run(parts: int, *arguments: Any) -> None:
-        pool = _pool
         if parts == 1:
-            succeeded = launch(pool.board, 1, *arguments)
-        elif not pool.in_use.locked():
-            with pool.in_use:  # unlike a call to `acquire`, this leaves Ctrl-C no moment to keep the lock
-                pool.wake(min(parts, _threads) - 1)
-                succeeded = launch(pool.board, parts, *arguments)
-        else:  # another of the user's threads has the workers
-            succeeded = launch(work_sharing.new_board(), parts, *arguments)
+            succeeded = launch(_pool.board, 1, *arguments)
+        else:
+            succeeded = with_workers(parts - 1, lambda board: launch(board, parts, *arguments))
         if not succeeded:
             raise RuntimeError(f"the kernel {copy.__qualname__} raised an exception")
 

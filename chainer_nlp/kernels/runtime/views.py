@@ -6,8 +6,6 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-STACK_ELEMENTS = 4096
-
 
 def _array_at(context: Any, builder: Any, kind: Any, data: Any, shape: list[Any]) -> Any:
     size = context.get_abi_sizeof(context.get_data_type(kind.dtype))
@@ -32,13 +30,34 @@ def shaped(typing: Any, space: Any, shape: Any) -> Any:
 
 
 @intrinsic
-def stack_space(typing: Any, like: Any) -> Any:
-    """STACK_ELEMENTS elements of an array's type, which last until the calling function returns."""
-    kind = types.Array(like.dtype, 1, "C")
+def as_groups(typing: Any, matrix: Any) -> Any:
+    """A contiguous matrix of narrow numbers, seen as 32-bit groups that pass for float32. Floats stay as they are."""
+    kind = matrix if isinstance(matrix.dtype, types.Float) else types.Array(types.float32, 2, "C")
 
-    def emit(context: Any, builder: Any, *_: Any) -> Any:
-        data = cgutils.alloca_once(builder, context.get_data_type(like.dtype), STACK_ELEMENTS)
-        data.align = 64
-        return _array_at(context, builder, kind, data, [cgutils.intp_t(STACK_ELEMENTS)])
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        array = context.make_array(matrix)(context, builder, values[0])
+        rows, columns = cgutils.unpack_tuple(builder, array.shape)
+        groups = builder.udiv(columns, cgutils.intp_t(kind.dtype.bitwidth // matrix.dtype.bitwidth))
+        data = builder.bitcast(array.data, context.get_data_type(kind.dtype).as_pointer())
+        return _array_at(context, builder, kind, data, [rows, groups])
 
-    return kind(like), emit
+    return kind(matrix), emit
+
+
+def stack_space(size: int) -> Any:
+    """An intrinsic that gives `size` bytes, as an array of its argument's type, until the calling function returns."""
+
+    @intrinsic
+    def space(typing: Any, like: Any) -> Any:
+        kind = types.Array(like.dtype, 1, "C")
+        count = 8 * size // like.dtype.bitwidth
+
+        def emit(context: Any, builder: Any, *_: Any) -> Any:
+            with builder.goto_entry_block():
+                data = builder.alloca(context.get_data_type(like.dtype), count)
+            data.align = 64
+            return _array_at(context, builder, kind, data, [cgutils.intp_t(count)])
+
+        return kind(like), emit
+
+    return space

@@ -27,9 +27,12 @@ else:
     _yield_core = ctypes.CDLL(None).sched_yield
 
 
+_YIELD_ADDRESS = ctypes.cast(_yield_core, ctypes.c_void_p).value or 0
+
+
 def new_board() -> np.ndarray:
     board = np.zeros(8, np.int64)
-    board[_YIELD] = ctypes.cast(_yield_core, ctypes.c_void_p).value or 0
+    board[_YIELD] = _YIELD_ADDRESS
     return board
 
 
@@ -87,6 +90,12 @@ def job_maker(body: Any) -> Any:
         return types.UniTuple(types.int64, 2)(arguments), emit
 
     return make_job
+
+
+@helper
+def next_ticket(counter: np.ndarray) -> int:
+    """0, 1, 2 and so on, each to one thread alone. The counter is one int64, which starts at 0."""
+    return _add(counter, 0, 1)
 
 
 @helper

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from chainer_nlp.kernels.runtime.compiler import helper
+from chainer_nlp.kernels.runtime.compiler import helper, inline
 from chainer_nlp.kernels.runtime.dispatch import Array, array_module, overridable, to_host
-from chainer_nlp.kernels.runtime.threads import parallel_kernel, parts_for, share, split_evenly
+from chainer_nlp.kernels.runtime.threads import parallel_kernel, parts_for, split_evenly
 from chainer_nlp.kernels.runtime.vectors import exp, lanes, load_or, max_lanes, maximum, splat, sum_lanes
 from chainer_nlp.kernels.search import heaps
 
@@ -59,51 +59,56 @@ def best_extensions(logits: Array, beams: Beams, banned: int, end: int) -> Exten
 
 @best_extensions.override("cpu")
 def _best_extensions_on_cpu(logits: Array, beams: Beams, banned: int, end: int) -> Extensions:
-    tops, offsets = np.empty((2, len(logits)))
-    parts = parts_for(50 * logits.size, len(logits))
-    _normalise(parts, logits, beams.log_probs, tops, offsets)
     shape = len(beams.room), int(beams.room.max())
     totals = np.full(shape, -math.inf)
     codes = np.zeros(shape, np.int64)
-    parts = min(parts, len(beams.room))
-    _choose(parts, split_evenly(beams.starts, parts), logits, tops, offsets, beams, banned, end, totals, codes)
+    parts = parts_for(50 * logits.size, len(beams.room))
+    _choose(parts, split_evenly(beams.starts, parts), logits, beams, banned, end, totals, codes)
     found = totals > -math.inf
     return Extensions(*np.divmod(codes[found], logits.shape[1]), totals[found])
 
 
 @parallel_kernel
-def _normalise(part: int, parts: int, logits: Array, log_probs: Array, tops: Array, offsets: Array) -> None:
-    """Each row's largest logit, and what turns its logits into totals."""
-    for n in range(*share(len(logits), part, parts)):
-        row = logits[n]
-        largest = splat(row, -math.inf)
-        for j in range(0, len(row), lanes(row)):
-            largest = maximum(largest, load_or(row, j, -math.inf))
-        top = max_lanes(largest)
-        mass = splat(row, 0)
-        for j in range(0, len(row), lanes(row)):
-            mass += exp(load_or(row, j, -math.inf) - top)
-        tops[n] = top
-        offsets[n] = log_probs[n] - (top + math.log(sum_lanes(mass)))
-
-
-@parallel_kernel
 def _choose(
-    part: int, parts: int, bounds: Array, logits: Array, tops: Array, offsets: Array, beams: Beams,
-    banned: int, end: int, totals: Array, codes: Array,
-) -> None:  # fmt: skip
-    """An extension's code is `row * V + word`."""
+    part: int,
+    parts: int,
+    bounds: Array,
+    logits: Array,
+    beams: Beams,
+    banned: int,
+    end: int,
+    totals: Array,
+    codes: Array,
+) -> None:
     for s in range(bounds[part], bounds[part + 1]):
         best, best_codes = totals[s, : beams.room[s]], codes[s, : beams.room[s]]
         for n in range(beams.starts[s], beams.starts[s + 1]):
-            if beams.must_end[s]:
-                heaps.offer(best, best_codes, offsets[n] + logits[n, end], n * logits.shape[1] + end)
-            elif offsets[n] + tops[n] > best[0]:
-                _offer_row(logits[n], offsets[n], n * logits.shape[1], banned, best, best_codes)
+            largest = splat(logits, -math.inf)
+            for j in range(0, logits.shape[1], lanes(logits)):
+                largest = maximum(largest, load_or(logits[n], j, -math.inf))
+            top = max_lanes(largest)
+            offer_words(logits[n], top, n, beams.log_probs[n], banned, end, beams.must_end[s], best, best_codes)
         heaps.sort(best, best_codes)
 
 
 @helper
+def offer_words(
+    row: Array, top: float, n: int, log_prob: float, banned: int, end: int, must_end: bool, best: Array, codes: Array
+) -> None:
+    """Offer a heap the extensions of hypothesis n, given its logits and their largest. A code is `n * V + word`."""
+    if log_prob <= best[0]:
+        return
+    mass = splat(row, 0)
+    for j in range(0, len(row), lanes(row)):
+        mass += exp(load_or(row, j, -math.inf) - top)
+    offset = log_prob - (top + math.log(sum_lanes(mass)))
+    if must_end:
+        heaps.offer(best, codes, offset + row[end], n * len(row) + end)
+    elif offset + top > best[0]:
+        _offer_row(row, offset, n * len(row), banned, best, codes)
+
+
+@inline
 def _offer_row(row: Array, offset: float, first_code: int, banned: int, best: Array, codes: Array) -> None:
     step = lanes(row)
     for j in range(0, len(row), 4 * step):  # most stretches hold nothing good enough

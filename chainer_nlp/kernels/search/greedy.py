@@ -23,7 +23,10 @@ _SCORED = 32  # of which this many have their logits in the cache at once
 
 
 class Weights(NamedTuple):
-    """The article's matrices. A row of `sources` is w_ip tanh(w_xi[x]) for one word x."""
+    """The article's matrices. A row of `sources` is w_ip tanh(w_xi[x]) for one word x.
+
+    For the CPU, those from `w_pp` to `w_jy` are packed.
+    """
 
     sources: Array
     w_yq: Array
@@ -51,12 +54,6 @@ class _Scratch(NamedTuple):
 
 
 @overridable
-def prepare(*weights: Array) -> Weights:
-    """Take the fields of `Weights`, and return them in the form that `translate` reads."""
-    return Weights(*weights)
-
-
-@overridable
 def translate(
     w: Weights, ids: np.ndarray, starts: np.ndarray, end: int, limits: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -78,12 +75,6 @@ def translate(
     rows = to_host(words).T
     lengths = np.minimum((rows == end).argmax(axis=1), limits)
     return rows[np.arange(rows.shape[1]) < lengths[:, None]], lengths
-
-
-@prepare.override("cpu")
-def _prepare_on_cpu(*weights: Array) -> Weights:
-    matrices = [panels.pack(matrix, transposed=True) for matrix in weights[2:7]]
-    return Weights(*weights[:2], *matrices, *weights[7:])
 
 
 @translate.override("cpu")

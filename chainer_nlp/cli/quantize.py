@@ -1,0 +1,24 @@
+"""`chainer-nlp quantize`."""
+
+import logging
+import os
+from argparse import Namespace
+from typing import Any
+
+import chainer_nlp
+from chainer_nlp.cli import options
+
+log = logging.getLogger(__name__)
+
+
+def add_to(groups: Any) -> None:
+    parser = options.new_command(groups, quantize)
+    parser.set_defaults(handler=quantize)
+    parser.add_argument("model", metavar="MODEL", help="any neural model, or its checkpoint")
+    parser.add_argument("out", metavar="OUT", help="the file to write, which every command takes in its place")
+
+
+def quantize(args: Namespace) -> None:
+    """Copy a neural model with 8-bit weights: a quarter of the size, and faster on the CPU."""
+    chainer_nlp.quantize(args.model, args.out)
+    log.info("Wrote %s, of %.1f MB.", args.out, os.path.getsize(args.out) / 1e6)

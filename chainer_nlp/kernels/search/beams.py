@@ -1,0 +1,244 @@
+"""A whole beam search in one kernel, with the results of its plain form, `mt.beam_search`.
+
+Each thread takes a few sources at a time, and searches them to the end. A live hypothesis is a row, and a source's
+rows are adjacent. This module knows a network only through `Network`, and chooses words only in `_offer`, which is
+the place for any further term of a score or constraint on a word.
+"""
+
+import math
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from chainer_nlp.kernels.runtime import buffers
+from chainer_nlp.kernels.runtime.compiler import by_types, helper
+from chainer_nlp.kernels.runtime.dispatch import Array
+from chainer_nlp.kernels.runtime.threads import parallel_kernel, parts_for, share, with_workers
+from chainer_nlp.kernels.runtime.vectors import add_and_max
+from chainer_nlp.kernels.runtime.work_sharing import next_ticket
+from chainer_nlp.kernels.search import heaps
+from chainer_nlp.kernels.search.extensions import offer_words
+from chainer_nlp.kernels.search.layers import Layer, Team, multiply
+
+_ROWS_AT_ONCE, _TOKENS_AT_ONCE = 60, 512  # for each thread, so that their states stay in its cache
+_SCORED_AT_ONCE = 20  # rows, whose logits do
+_PARENT, _WORD, _ATTENDED = range(3)  # what the history has of each row of each step
+
+
+class Rows(NamedTuple):
+    """The hypotheses that a step extends."""
+
+    length: int  # of each, in words
+    owners: Array  # sources, counted within the thread's group
+    words: Array  # the last of each
+    families: Array  # each one's place in `parents`
+    parents: Array  # distinct rows of the step before or, at first, the sources
+
+
+class Network(Protocol):
+    """A NamedTuple of weights. Numba compiles its `begin` and `step`, in which `space` has a first axis of parts."""
+
+    @property
+    def output(self) -> Layer: ...
+
+    @property
+    def source_words(self) -> int: ...
+
+    @property
+    def top_width(self) -> int:
+        """Of the output layer's input."""
+
+    def new_space(self, parts: int, rows: int, tokens: int) -> Any:
+        """A tuple of arrays for the states and for scratch."""
+
+    def begin(self, space: Any, part: int, team: Team, ids: Array, starts: Array) -> None:
+        """Read a group of sources, shortest first. Source s is `ids[starts[s]:starts[s + 1]]`."""
+
+    def step(self, space: Any, part: int, team: Team, starts: Array, rows: Rows, top: Array, attended: Array) -> None:
+        """Fill a row of the output layer's input for each hypothesis, and the source position that it attends to."""
+
+
+@by_types
+def _begin(network: Any, space: Any, part: Any, team: Any, ids: Any, starts: Any) -> Any:
+    return network.instance_class.begin
+
+
+@by_types
+def _step(network: Any, space: Any, part: Any, team: Any, starts: Any, rows: Any, top: Any, attended: Any) -> Any:
+    return network.instance_class.step
+
+
+class Rules(NamedTuple):
+    width: int
+    length_penalty: float
+    start: int  # the symbols' ids
+    end: int
+
+
+class Found(NamedTuple):
+    """(sources, keep), best first. A score is minus infinity where a source has fewer hypotheses."""
+
+    scores: Array
+    lengths: Array
+    words: Array  # (sources, keep, longest limit)
+    attended: Array
+
+
+class _Beams(NamedTuple):
+    """Scratch, with a first axis of parts."""
+
+    top: Array  # (rows, width)
+    logits: Array  # (_SCORED_AT_ONCE, V)
+    log_probs: Array  # (rows,)
+    fields: Array  # (6, rows): those of `Rows`, each row's attended position, and each old row's family
+    history: Array  # (steps, rows, 3)
+    room: Array  # (sources,): how many more hypotheses each may end
+    totals: Array  # (sources, width): heaps of extensions
+    codes: Array
+
+
+def search(network: Network, ids: Array, starts: Array, limits: Array, rules: Rules, keep: int) -> Found:
+    """The sources come shortest first. A hypothesis that reaches `limits[s]` words is made to end."""
+    count = len(limits)
+    longest = max(1, int(starts[-1] - starts[-2]))
+    steps = int(limits.max())
+    threads = parts_for(20 * count * rules.width * network.output.W.size)
+    size = max(1, min(_ROWS_AT_ONCE // rules.width, _TOKENS_AT_ONCE // longest, count // threads))
+    groups = -(-count // size)
+    parts = min(threads, groups)
+    rows = size * rules.width
+    dtype = network.output.b.dtype
+    beams = _Beams(
+        top=buffers.empty((parts, rows, network.top_width), dtype),
+        logits=buffers.empty((parts, min(rows, _SCORED_AT_ONCE), len(network.output.b)), dtype),
+        log_probs=np.empty((parts, rows)),
+        fields=np.empty((parts, 6, rows), np.int64),
+        history=np.empty((parts, steps, rows, 3), np.int32),
+        room=np.empty((parts, size), np.int64),
+        totals=np.empty((parts, size, rules.width)),
+        codes=np.empty((parts, size, rules.width), np.int64),
+    )
+    found = Found(
+        np.full((count, keep), -math.inf),
+        np.zeros((count, keep), np.int64),
+        *np.empty((2, count, keep, steps), np.int32),
+    )
+    space = network.new_space(parts, rows, size * longest)
+    team = threads if parts == 1 else 1
+    work = np.zeros(1, np.int64), groups, ids, starts, limits, rules, found
+    with_workers(team - 1, lambda board: _search(parts, network, space, Team(board, team), beams, *work))
+    return found
+
+
+@parallel_kernel
+def _search(
+    part: int, parts: int, network: Any, space: Any, team: Team, beams: _Beams,
+    tickets: Array, groups: int, ids: Array, all_starts: Array, all_limits: Array, rules: Rules, found: Found,
+) -> None:  # fmt: skip
+    fields = beams.fields[part]
+    owners, words, families, parents, attended = fields[0], fields[1], fields[2], fields[3], fields[4]
+    for _ in range(groups):
+        ticket = next_ticket(tickets)
+        if ticket >= groups:
+            break
+        low, high = share(len(all_limits), groups - 1 - ticket, groups)  # the longest first, so that all end together
+        starts = all_starts[low : high + 1]
+        limits = all_limits[low:high]
+        _begin(network, space, part, team, ids, starts)
+        count = parent_count = high - low
+        for s in range(count):
+            owners[s] = families[s] = parents[s] = s
+            words[s] = rules.start
+            beams.log_probs[part, s] = 0
+            beams.room[part, s] = rules.width
+        for length in range(beams.history.shape[1] + 1):
+            rows = Rows(length, owners[:count], words[:count], families[:count], parents[:parent_count])
+            _step(network, space, part, team, starts, rows, beams.top[part], attended)
+            _offer(network.output, team, beams, part, rows, limits, rules)
+            count, parent_count = _advance(beams, part, rows, limits, rules, found.scores[low:], found.lengths[low:])
+            if not count:
+                break
+        for s in range(low, high):
+            _trace_back(beams.history[part], found.scores[s], found.lengths[s], found.words[s], found.attended[s])
+
+
+@helper
+def _offer(output: Layer, team: Team, beams: _Beams, part: int, rows: Rows, limits: Array, rules: Rules) -> None:
+    """Fill each source's heap with its best extensions."""
+    for s in range(len(limits)):
+        for k in range(beams.room[part, s]):
+            beams.totals[part, s, k] = -math.inf
+    count = len(rows.owners)
+    for n in range(count):
+        if n % _SCORED_AT_ONCE == 0:
+            multiply(team, beams.top[part, n : min(n + _SCORED_AT_ONCE, count)], output.W[0], beams.logits[part])
+        logits = beams.logits[part, n % _SCORED_AT_ONCE]
+        top = add_and_max(output.b, logits)
+        s = rows.owners[n]
+        best, codes = beams.totals[part, s, : beams.room[part, s]], beams.codes[part, s]
+        offer_words(
+            logits, top, n, beams.log_probs[part, n], rules.start, rules.end, limits[s] <= rows.length, best, codes
+        )
+
+
+@helper
+def _advance(
+    beams: _Beams, part: int, rows: Rows, limits: Array, rules: Rules, scores: Array, endings: Array
+) -> tuple[int, int]:
+    """Turn the extensions into endings and new rows, and count the rows and their parents.
+
+    `scores` and `endings` are each source's heap of its best endings, whose code is `length * rows + row`.
+    """
+    fields = beams.fields[part]
+    owners, words, families, parents, attended, family_of = (
+        fields[0],
+        fields[1],
+        fields[2],
+        fields[3],
+        fields[4],
+        fields[5],
+    )
+    for row in range(len(rows.owners)):
+        family_of[row] = -1
+    count = parent_count = 0
+    for s in range(len(limits)):
+        totals, codes = beams.totals[part, s, : beams.room[part, s]], beams.codes[part, s]
+        heaps.sort(totals, codes)
+        if not len(totals) or totals[0] / float(limits[s] + 1) ** rules.length_penalty <= scores[s, 0]:
+            continue  # nothing could overtake what has ended
+        for k in range(len(totals)):
+            if totals[k] == -math.inf:
+                break
+            parent, word = divmod(codes[k], beams.logits.shape[2])
+            if word == rules.end:
+                score = totals[k] / float(rows.length + 1) ** rules.length_penalty
+                heaps.offer(scores[s], endings[s], score, rows.length * len(owners) + parent)
+                beams.room[part, s] -= 1
+                continue
+            if family_of[parent] < 0:
+                family_of[parent] = parent_count
+                parents[parent_count] = parent
+                parent_count += 1
+            owners[count] = s
+            words[count] = word
+            families[count] = family_of[parent]
+            beams.log_probs[part, count] = totals[k]
+            record = beams.history[part, rows.length, count]
+            record[_PARENT] = parent
+            record[_WORD] = word
+            record[_ATTENDED] = attended[parent]
+            count += 1
+    return count, parent_count
+
+
+@helper
+def _trace_back(history: Array, scores: Array, endings: Array, words: Array, attended: Array) -> None:
+    """Sort one source's endings, spell them out, and leave their lengths in place of their codes."""
+    heaps.sort(scores, endings)
+    for k in range(len(scores)):
+        length, row = divmod(endings[k], history.shape[1])
+        endings[k] = length
+        for t in range(length - 1, -1, -1):
+            words[k, t] = history[t, row, _WORD]
+            attended[k, t] = history[t, row, _ATTENDED]
+            row = history[t, row, _PARENT]
