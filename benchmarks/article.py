@@ -23,9 +23,11 @@ from chainer_nlp.training.loop import fit
 from chainer_nlp.training.run import Position, Run
 
 VARIANTS = {"PyTorch": False, "PyTorch, oneDNN linear": True} if DEVICE == "cpu" else {"PyTorch": False}
+HAS_BFLOAT16 = DEVICE != "cpu" or torch.ops.mkldnn._is_mkldnn_bf16_supported()
 OPTIMIZERS = {"sgd": torch.optim.SGD, "adagrad": torch.optim.Adagrad, "adam": torch.optim.AdamW}
 torch.set_num_threads(default_threads())
-torch.set_flush_denormal(True)
+with peer.flushing_denormals():
+    torch.ones(1 << 20).tanh()  # starts PyTorch's threads, which inherit the setting
 if DEVICE != "cpu":
     torch.set_default_device(DEVICE)
 
@@ -38,20 +40,33 @@ def pairs(count: int) -> tuple[list[str], list[str]]:
     return lines("small_parallel_enja/train.ja", count), lines("small_parallel_enja/train.en", count)
 
 
-def compare_training(name: str, task: Any, run: Run, build: Any, batch_for: Any, products: float) -> None:
-    """One epoch of ours through the Trainer, and the same batches through each variant of the peer."""
+def compare_training(name: str, task: Any, run: Run, build: Any, batch_for: Any, products: float = 0) -> None:
+    """One epoch of ours through the Trainer, and the same batches through each variant of the peer.
+
+    Where our model is held to float32, so is the peer's, and `products` counts the multiplications of a forward pass.
+    """
 
     def ours() -> None:
         run.position, run.device = Position(), DEVICE
         fit(task, run)
 
     batches = [batch_for(batch) for batch in task.batches(np.random.default_rng([run.settings.seed, 1]))]
+    builders = {variant: functools.partial(build, onednn) for variant, onednn in VARIANTS.items()}
+    if run.architecture.is_float32:
+        builders = {
+            variant + ", by steps" * by_steps: functools.partial(builder, by_steps)
+            for variant, builder in builders.items()
+            for by_steps in (False, True)
+        }
+    elif HAS_BFLOAT16:
+        builders["PyTorch, bfloat16"] = builders["PyTorch"]
     peers = {}
-    for variant, onednn in VARIANTS.items():
-        model = build(onednn)
+    for variant, builder in builders.items():
+        model = builder()
         optimizer = OPTIMIZERS[run.settings.optimizer](model.parameters(), lr=0.002, fused=True)
-        peers[variant] = peer.epoch(model, batches, optimizer)
-    compare(name, ours, peers, flops=6 * products)  # a multiply and an add, in each of three products
+        peers[variant] = peer.epoch(model, batches, optimizer, in_bfloat16="bfloat16" in variant)
+    note = "" if products else f"ours in {run.settings.precision}"
+    compare(name, ours, peers, flops=6 * products, note=note)  # a multiply and an add, in each of three products
 
 
 def translation_task(count: int, corpus: Any = None, **settings: Any) -> tuple[Any, Run]:
@@ -81,7 +96,7 @@ def translator_training(name: str, count: int, embed: int, hidden: int, **settin
         name,
         task,
         run,
-        lambda onednn: peer.EncoderDecoder(vocab, embed, hidden, onednn),
+        functools.partial(peer.EncoderDecoder, vocab, embed, hidden),
         lambda batch: (
             peer.source_batch(task.sources.take(batch)),
             *peer.target_batch(task.targets.take(batch)),
@@ -99,7 +114,7 @@ def language_model_training(name: str, file: str, count: int, hidden: int, **set
         name,
         task,
         run,
-        lambda onednn: peer.RNNLM(vocab, hidden, onednn),
+        functools.partial(peer.RNNLM, vocab, hidden),
         lambda batch: peer.target_batch(task.sentences.take(batch).without_last()),
         hidden * (hidden * len(task.sentences.ids) + vocab * prefixes),
     )
@@ -111,6 +126,7 @@ def greedy_translation(singles: int = 500) -> None:
     sources = translator.source.encode(unseen)
     lengths = np.array([len(output.split()) for output in translator.translate(unseen)])
 
+    @peer.flushing_denormals()
     def decode(model: Any, first: int, count: int, size: int) -> list[str]:
         """From strings to strings, as ours does, in batches of like source lengths."""
         encoded, outputs = translator.source.encode(unseen[first : first + count]), [""] * count
@@ -123,7 +139,7 @@ def greedy_translation(singles: int = 500) -> None:
         return outputs
 
     vocab = len(translator.source), len(translator.target)
-    models = {name: peer.EncoderDecoder(vocab, 100, 100, onednn) for name, onednn in VARIANTS.items()}
+    models = {name: peer.EncoderDecoder(vocab, 100, 100, onednn, by_steps=True) for name, onednn in VARIANTS.items()}
     together = {
         f"{name}, batch {size}": functools.partial(decode, model, 0, 5000, size)
         for name, model in models.items()

@@ -45,6 +45,9 @@ def training() -> None:
     for name, options, model in ("sparse model, `-f 1`", ["-f", 1], "sparse"), ("full model", [], "full"):
         ours = learn(*options, model=model)
         report(name, ours.seconds, peer.seconds, "python-crfsuite, sparse", summary(ours, model=model))
+        alone = learn(*options, "--threads", 1, rounds=1)
+        note = f"a second thread gains {alone.seconds / ours.seconds:.2f} times"
+        report(f"{name}, on one thread", alone.seconds, peer.seconds, "python-crfsuite, sparse", note)
     for flags in "-m 1", "-a 1 -i 10", "-a 2 -i 10", "-a 3", "-l 1":
         done = learn(*flags.split(), rounds=1)
         print(f"| `crf_learn {flags}` | {done.seconds:.3g} | | | | {summary(done)} |", flush=True)

@@ -1,24 +1,20 @@
-"""The attention model and the LSTM language model, with their default settings, beside PyTorch."""
+"""The attention model and the LSTM language model, with their default settings, beside PyTorch and CTranslate2."""
 
 import functools
+import tempfile
+from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import numpy as np
 import torch
 
 from benchmarks import torch_modern as peer
 from benchmarks.article import VARIANTS, compare_training, language_model_task, lines, pairs, translation_task
-from benchmarks.timing import DEVICE, compare
-from benchmarks.torch_article import padded, target_batch
-from chainer_nlp import train_translator
-from chainer_nlp.kernels.nn.lookup import first_with_same_prefix
+from benchmarks.timing import DEVICE, compare, medians, report
+from benchmarks.torch_article import flushing_denormals, padded, target_batch
+from chainer_nlp import load, quantize, train_translator
+from chainer_nlp.machine import default_threads
 from chainer_nlp.text.batches import runs_of_tokens
-from chainer_nlp.text.vocabulary import END
-
-
-def matrix_entries(link: Any) -> int:
-    return sum(parameter.size for parameter in link.params() if parameter.ndim == 2)
 
 
 def attention_peer(translator: Any, onednn: bool) -> Any:
@@ -26,33 +22,25 @@ def attention_peer(translator: Any, onednn: bool) -> Any:
     return peer.Attention((len(translator.source), len(translator.target)), s.hidden, s.layers, s.dropout, onednn)
 
 
-def products_per_word(network: Any) -> tuple[int, int]:
-    """Multiplications for a source and a target word, less the lowest layers' inputs, which distinct words share."""
-    keys = sum(matrix_entries(layer.key) for layer in network.decoder)
-    source = matrix_entries(network.encoder) - network.encoder[0].upward.W.size + keys
-    target = matrix_entries(network.decoder) - network.decoder[0].lstm.upward.W.size - keys
-    return source, target + matrix_entries(network.target)
-
-
 def attention_training(count: int = 6400, name: str = "", **settings: Any) -> None:
     task, run = translation_task(count, arch="attention", patience=0, **settings)
-    per_source, per_target = products_per_word(task.model.private_network)
     compare_training(
         f"attention training, {count:,} pairs{name}",
         task,
         run,
         functools.partial(attention_peer, task.model),
         lambda batch: (padded(task.sources.take(batch)), *target_batch(task.targets.take(batch))),
-        per_source * len(task.sources.ids) + per_target * (len(task.targets.ids) + count),
     )
 
 
-def beam_translation(count: int = 2000, seen: int = 48_000, singles: int = 100) -> None:
+def beam_translation(count: int = 2000, seen: int = 48_000, singles: int = 100) -> Any:
+    """Returns the translator."""
     translator = train_translator(*pairs(seen), epochs=1, patience=0).to_device(DEVICE)
     unseen = lines("small_parallel_enja/train.ja")[-count:]
     # The peer has random weights, so it is told when each search is over: when five hypotheses have ended.
     lengths = np.array([max(len(text.split()) for text, _ in found) for found in translator.nbest(unseen, 5)])
 
+    @flushing_denormals()
     def search(model: Any, size: int, sentences: int = count) -> list[str]:
         encoded, outputs = translator.source.encode(unseen[:sentences]), [""] * sentences
         order = encoded.lengths.argsort()
@@ -64,22 +52,55 @@ def beam_translation(count: int = 2000, seen: int = 48_000, singles: int = 100) 
                 outputs[number] = translator.target.decode(words)
         return outputs
 
-    with mock.patch.object(translator.private_network, "extend", wraps=translator.private_network.extend) as step:
-        translator.translate(unseen)
-        rows = sum(len(call.args[2]) for call in step.call_args_list)
-        step.reset_mock()
-    per_source, per_target = products_per_word(translator.private_network)
-    flops = 2 * (per_source * len(translator.source.encode(unseen).ids) + per_target * rows)
     models = {name: attention_peer(translator, onednn).eval() for name, onednn in VARIANTS.items()}
     peers = {
         f"{name}, batch {n}": functools.partial(search, model, n) for name, model in models.items() for n in (64, 256)
     }
-    compare(f"beam 5, {count:,} sentences", lambda: translator.translate(unseen), peers, flops)
+    compare(f"beam 5, {count:,} sentences", lambda: translator.translate(unseen), peers)
     singly = {name: functools.partial(search, model, 1, singles) for name, model in models.items()}
     compare(
         f"beam 5, one at a time ({singles})",
         lambda: [translator.translate([line]) for line in unseen[:singles]],
         singly,
+    )
+    return translator
+
+
+def quantized(model: Any) -> Any:
+    with tempfile.TemporaryDirectory() as folder:
+        model.save(Path(folder, "model"))
+        quantize(Path(folder, "model"), Path(folder, "smaller"))
+        return load(Path(folder, "smaller"))
+
+
+def quantized_translation(translator: Any, sentences: list[str], name: str = "", singles: int = 300) -> None:
+    """The peer has its best of one thread for each batch, and all threads on each."""
+    from benchmarks import ctranslate2_peer
+
+    ours = quantized(translator)
+    lengths = [len(ours.target.split(output)) for output in ours.translate(sentences)]
+    ctranslate2_peer.write_model(translator, "ctranslate2")
+    cores = default_threads()
+    models = {threads: ctranslate2_peer.opened("ctranslate2", *threads) for threads in [(cores, 1), (1, cores)]}
+
+    def singly(model: Any) -> list[list[str]]:
+        return [ctranslate2_peer.translate(model, sentences[n : n + 1], lengths[n : n + 1], 1) for n in range(singles)]
+
+    peers = {
+        f"CTranslate2, {workers} x {threads} threads, batch {size}": functools.partial(
+            ctranslate2_peer.translate, model, sentences, lengths, size
+        )
+        for (workers, threads), model in models.items()
+        for size in (16, 64)
+    }
+    compare(f"quantised beam 5, {len(sentences):,} sentences{name}", lambda: ours.translate(sentences), peers)
+    compare(
+        f"quantised beam 5, one at a time ({singles}){name}",
+        lambda: [ours.translate([line]) for line in sentences[:singles]],
+        {
+            f"CTranslate2, 1 x {threads} threads": functools.partial(singly, model)
+            for (_, threads), model in models.items()
+        },
     )
 
 
@@ -87,7 +108,6 @@ def lstm_training(file: Any = "ptb/ptb.train.txt", count: int = 3200, name: str 
     """Returns what `lstm_scoring` takes."""
     task, run = language_model_task(file, count, arch="lstm", **settings)
     model, s = task.model, task.model.settings
-    per_word = 4 * s.hidden**2 + s.hidden * s.embed[0]
 
     def build(onednn: bool) -> Any:
         return peer.LSTMLM(len(model.vocabulary), s.embed[0], s.hidden, s.dropout, onednn)
@@ -95,14 +115,14 @@ def lstm_training(file: Any = "ptb/ptb.train.txt", count: int = 3200, name: str 
     def batch_for(batch: np.ndarray) -> Any:
         return target_batch(task.sentences.take(batch).without_last())
 
-    products = len(task.sentences.ids) * (per_word + matrix_entries(model.private_network.words))
-    compare_training(f"LSTM training, {count:,} sentences{name}", task, run, build, batch_for, products)
-    return model, build, per_word
+    compare_training(f"LSTM training, {count:,} sentences{name}", task, run, build, batch_for)
+    return model, build
 
 
-def lstm_scoring(model: Any, build: Any, per_word: int) -> None:
+def lstm_scoring(model: Any, build: Any) -> None:
     text = lines("ptb/ptb.valid.txt")
 
+    @flushing_denormals()
     @torch.inference_mode()
     def score(network: Any, tokens: int) -> np.ndarray:
         encoded, scores = model.vocabulary.encode(text), np.empty(len(text))
@@ -112,19 +132,18 @@ def lstm_scoring(model: Any, build: Any, per_word: int) -> None:
             scores[batch] = -np.bincount(real % len(batch), network(inputs, real, targets, "none"))
         return scores
 
-    encoded = model.vocabulary.encode(text).followed_by(END)
-    runs = map(encoded.take, runs_of_tokens(encoded.lengths, 8192))
-    prefixes = sum(len(set(first_with_same_prefix(part.ids, part.starts))) for part in runs)
-    flops = 2 * (len(encoded.ids) * per_word + prefixes * matrix_entries(model.private_network.words))
     peers = {
         f"{name}, {tokens} words a batch": functools.partial(score, build(onednn).eval(), tokens)
         for name, onednn in VARIANTS.items()
         for tokens in (512, 2048)
     }
-    compare("LSTM scoring, PTB's dev set", lambda: model.score(text), peers, flops)
+    compare("LSTM scoring, PTB's dev set", lambda: model.score(text), peers)
+    smaller = quantized(model)
+    ours, unrounded = medians(lambda: smaller.score(text), lambda: model.score(text))
+    report("the same, quantised", ours, unrounded, "ours in float32")
 
 
 def main() -> None:
     attention_training()
-    beam_translation()
+    quantized_translation(beam_translation(), lines("small_parallel_enja/train.ja")[-2000:])
     lstm_scoring(*lstm_training())

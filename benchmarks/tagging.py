@@ -14,8 +14,8 @@ import chainer_nlp
 from benchmarks import torch_tagger
 from benchmarks.article import compare_training, lines
 from benchmarks.crf import ORDER1
-from benchmarks.modern import matrix_entries
 from benchmarks.timing import DEVICE, compare, data_file, median_process, program
+from benchmarks.torch_article import flushing_denormals
 from chainer_nlp.crf.architectures import ARCHITECTURES
 from chainer_nlp.crf.files.layout import Layout
 from chainer_nlp.crf.files.reading import read_annotated
@@ -55,10 +55,19 @@ def layer(labels: int, size: int, steps: int = 50) -> None:
         module.zero_grad()
         module(tensors[0].detach().requires_grad_(), *tensors[1:]).backward()
 
+    def by_products() -> None:
+        module.zero_grad()
+        torch_tagger.crf_loss(tensors[0].detach().requires_grad_(), module.transitions, *tensors[1:]).backward()
+
     def repeated(step: Any) -> Any:
         return lambda: [step() for _ in range(steps)]
 
-    peers = {"pytorch-crf": repeated(pytorch), **({"crf1d": repeated(crf1d)} if DEVICE == "cpu" else {})}
+    steppers = {
+        "pytorch-crf": pytorch,
+        "PyTorch, scaled products": by_products,
+        **({"crf1d": crf1d} if DEVICE == "cpu" else {}),
+    }
+    peers = {name: flushing_denormals()(repeated(step)) for name, step in steppers.items()}
     compare(f"CRF layer, {labels} labels, batch {size}, {steps} steps", repeated(ours), peers)
 
 
@@ -78,7 +87,6 @@ def tagger_training(count: int = 3200) -> None:
         run,
         functools.partial(torch_tagger.Tagger, network, run.settings.dropout),
         lambda batch: torch_tagger.batch_of(task.tokens.take(batch), states.ids),
-        (matrix_entries(network.layers) + matrix_entries(network.output)) * len(task.tokens.sentences.ids),
     )
 
 

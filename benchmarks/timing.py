@@ -58,12 +58,13 @@ def compare(
     peers: Mapping[str, Callable[[], Any]],
     flops: float = 0,
     rounds: int = ROUNDS,
+    note: str = "",
 ) -> None:
     """Print a row that sets ours beside whichever of the `peers` is fastest."""
     mine, *theirs = medians(ours, *peers.values(), rounds=rounds)
     best, peer = min(zip(theirs, peers, strict=True))
     floor = flops / product_rate() if flops and DEVICE == "cpu" else 0  # the time of the products alone
-    note = f"{floor / mine:.0%} of the product rate; ceiling {best / floor:.1f}x" if floor else ""
+    note = f"{floor / mine:.0%} of the product rate; ceiling {best / floor:.1f}x" if floor else note
     report(name, mine, best, peer, note)
 
 

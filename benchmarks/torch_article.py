@@ -1,10 +1,12 @@
 """The article's models in PyTorch, in several variants, of which the benchmark takes the fastest.
 
 The peer gets every benefit of the doubt: its batches are padded before the clock starts, it does not mask
-source padding, and only real words reach its output layer.
+source padding, and only real words reach its output layer. `nn.LSTM` and `nn.RNN` multiply their input by a matrix
+that the article's decoder and RNN lack, so each model also has a variant that is spared that, and takes its own steps.
 """
 
-from collections.abc import Callable, Sequence
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -35,46 +37,76 @@ class Output(nn.Linear):
         return super().forward(x.to_mkldnn()).to_dense() if self.onednn else super().forward(x)
 
 
-class EncoderDecoder(nn.Module):
-    """`nn.LSTM` cannot take the article's 4H-wide target table, so this embeds targets as it does sources."""
+def lstm_step(gates: Any, c: Any) -> tuple[Any, Any]:
+    """The gates come in PyTorch's order. Returns (h, c)."""
+    i, f, _, o = gates.sigmoid().chunk(4, 1)
+    c = torch.addcmul(f * c, i, gates[:, 2 * c.shape[1] : 3 * c.shape[1]].tanh())
+    return o * c.tanh(), c
 
-    def __init__(self, vocab: tuple[int, int], embed: int, hidden: int, onednn: bool) -> None:
+
+class EncoderDecoder(nn.Module):
+    """Unless it goes `by_steps`, its target table is narrow, and `nn.LSTM` widens that to the article's 4H."""
+
+    def __init__(self, vocab: tuple[int, int], embed: int, hidden: int, onednn: bool, by_steps: bool) -> None:
         super().__init__()
-        self.source, self.target = nn.Embedding(vocab[0], embed), nn.Embedding(vocab[1], embed)
-        self.encoder, self.decoder = nn.LSTM(embed, hidden), nn.LSTM(embed, hidden)
-        self.cell = nn.LSTMCell(embed, hidden)  # the decoder one step at a time, where it is the faster
-        for name, parameter in self.decoder.named_parameters():
-            setattr(self.cell, name.removesuffix("_l0"), parameter)
-        self.squash, self.output = Output(hidden, embed, onednn), Output(embed, vocab[1], onednn)
+        self.by_steps = by_steps
+        self.source = nn.Embedding(vocab[0], embed)
+        self.encoder = nn.LSTM(embed, hidden)
+        self.bridge = Output(hidden, 4 * hidden, onednn)
+        self.target = nn.Embedding(vocab[1], 4 * hidden if by_steps else embed)
+        self.decoder = Output(hidden, 4 * hidden, onednn) if by_steps else nn.LSTM(embed, hidden)
+        self.squash = Output(hidden, embed, onednn)
+        self.output = Output(embed, vocab[1], onednn)
+
+    def bridged(self, sources: Any) -> tuple[Any, Any]:
+        _, (p, c) = self.encoder(self.source(sources).tanh())
+        return lstm_step(self.bridge(p[0]), c[0])
 
     def forward(self, sources: Any, inputs: Any, real: Any, targets: Any) -> Any:
-        _, state = self.encoder(self.source(sources).tanh())
-        q = self.decoder(self.target(inputs), state)[0].flatten(0, 1).index_select(0, real)
+        q, c = self.bridged(sources)
+        x = self.target(inputs[1:])
+        if self.by_steps:
+            states = [q]
+            for words in x.unbind():
+                q, c = lstm_step(words + self.decoder(q), c)
+                states.append(q)
+        else:
+            states = [q, self.decoder(x, (q[None], c[None]))[0].flatten(0, 1)]
+        q = torch.cat(states).index_select(0, real)
         return nn.functional.cross_entropy(self.output(self.squash(q).tanh()), targets, reduction="sum")
 
     @torch.inference_mode()
     def greedy(self, sources: Any, lengths: Any) -> list[Any]:
-        """Decode exactly `lengths` words, which fall, and an end symbol, dropping rows as they finish."""
-        _, (h, c) = self.encoder(self.source(sources).tanh())
-        h, c, words = h[0], c[0], torch.full((len(lengths),), START)
+        """By steps, decode exactly `lengths` words, which fall, and an end symbol, dropping rows as they finish."""
+        h, c = self.bridged(sources)
         outputs = torch.empty((lengths[0] + 1, len(lengths)), dtype=torch.int64)
         for t in range(len(outputs)):
             running = np.count_nonzero(lengths >= t)
-            h, c = self.cell(self.target(words[:running]), (h[:running], c[:running]))
+            if t:
+                h, c = lstm_step(self.target(outputs[t - 1, :running]) + self.decoder(h[:running]), c[:running])
             logits = self.output(self.squash(h).tanh())
             # On a CPU, NumPy's argmax is several times faster than PyTorch's.
-            words = outputs[t, :running] = logits.argmax(1) if h.is_cuda else torch.as_tensor(logits.numpy().argmax(1))
+            outputs[t, :running] = logits.argmax(1) if h.is_cuda else torch.as_tensor(logits.numpy().argmax(1))
         return [row[:length] for row, length in zip(outputs.T.tolist(), lengths.tolist(), strict=True)]
 
 
 class RNNLM(nn.Module):
-    def __init__(self, vocab: int, hidden: int, onednn: bool) -> None:
+    def __init__(self, vocab: int, hidden: int, onednn: bool, by_steps: bool) -> None:
         super().__init__()
-        self.embed, self.rnn = nn.Embedding(vocab, hidden), nn.RNN(hidden, hidden)
+        self.by_steps = by_steps
+        self.embed = nn.Embedding(vocab, hidden)
+        self.rnn = nn.Linear(hidden, hidden) if by_steps else nn.RNN(hidden, hidden)
         self.output = Output(hidden, vocab, onednn)
 
     def forward(self, inputs: Any, real: Any, targets: Any) -> Any:
-        h = self.rnn(self.embed(inputs))[0].flatten(0, 1).index_select(0, real)
+        x = self.embed(inputs[1:])
+        states = [x.new_zeros(x.shape[1:])]
+        if self.by_steps:
+            for words in (x + self.rnn.bias).unbind():
+                states.append(torch.addmm(words, states[-1], self.rnn.weight.T).tanh())
+        else:
+            states.append(self.rnn(x)[0].flatten(0, 1))
+        h = torch.cat(states).index_select(0, real)
         return nn.functional.cross_entropy(self.output(h), targets, reduction="sum")
 
 
@@ -90,13 +122,26 @@ def target_batch(sentences: Sequences) -> tuple[Any, Any, Any]:
     return inputs, real, targets.flatten()[real]
 
 
-def epoch(model: Any, batches: Sequence[tuple[Any, ...]], optimizer: Any) -> Callable[[], None]:
+@contextlib.contextmanager
+def flushing_denormals() -> Iterator[None]:
+    """The setting belongs to the calling thread, where it would speed up our side too."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+
+
+def epoch(model: Any, batches: Sequence[tuple[Any, ...]], optimizer: Any, in_bfloat16: bool) -> Callable[[], None]:
     parameters = list(model.parameters())
 
+    @flushing_denormals()
     def run() -> None:
         for batch in batches:
             optimizer.zero_grad()
-            (model(*batch) / batch[0].shape[1]).backward()
+            with torch.autocast(batch[0].device.type, torch.bfloat16, enabled=in_bfloat16):
+                loss = model(*batch) / batch[0].shape[1]
+            loss.backward()
             nn.utils.clip_grad_norm_(parameters, 10, foreach=True)
             optimizer.step()
 

@@ -23,14 +23,16 @@ class Attention(nn.Module):
         self.keys = nn.ModuleList(Output(width, width, onednn) for _ in range(layers))
         self.mixes = nn.ModuleList(Output(2 * width, width, onednn) for _ in range(layers))
         self.output, self.dropout = Output(width, vocab[1], onednn), dropout
+        self.scale = width**0.5 / 2
+        nn.init.normal_(self.source.weight, std=width**-0.5)
         nn.init.normal_(self.target.weight, std=width**-0.5)
         self.output.weight = self.target.weight
 
-    def drop(self, x: Any) -> Any:
-        return fast_dropout(x, self.dropout) if self.training else x
+    def drop(self, x: Any, scale: float = 1) -> Any:
+        return fast_dropout(x, self.dropout * self.training, scale)
 
     def encode(self, sources: Any) -> Any:
-        x, state = self.drop(self.source(sources.clamp(min=0))), []
+        x, state = self.drop(self.source(sources.clamp(min=0)), self.scale), []
         for layer in self.encoder:
             x, last = layer(x)
             x = self.drop(x)
@@ -41,7 +43,7 @@ class Attention(nn.Module):
 
     def decode(self, memory: Any, state: Any, inputs: Any) -> Any:
         """`inputs` is (steps, sentences), or in beam search (1, sentences * beam)."""
-        (values, mask, *keys), x, new_state = memory, self.drop(self.target(inputs)), []
+        (values, mask, *keys), x, new_state = memory, self.drop(self.target(inputs), self.scale), []
         for height, (layer, mix) in enumerate(zip(self.decoder, self.mixes, strict=True)):
             h, last = layer(x, state[height])
             queries = h.transpose(0, 1).reshape(len(values), -1, h.shape[2])
@@ -75,9 +77,11 @@ class Attention(nn.Module):
         return outputs
 
 
-def fast_dropout(x: Any, ratio: float) -> Any:
+def fast_dropout(x: Any, ratio: float, scale: float = 1) -> Any:
     """Quicker on a CPU than `F.dropout`, whose Bernoulli sampler is slow."""
-    return x * torch.rand_like(x).ge_(ratio).mul_(1 / (1 - ratio))
+    if not ratio:
+        return x if scale == 1 else x * scale
+    return x * torch.rand_like(x).ge_(ratio).mul_(scale / (1 - ratio))
 
 
 class LSTMLM(nn.Module):
@@ -90,6 +94,7 @@ class LSTMLM(nn.Module):
 
     def forward(self, inputs: Any, real: Any, targets: Any, reduction: str = "sum") -> Any:
         x = self.embed(inputs.where(inputs != START, END))
-        h = self.lstm(fast_dropout(x, self.dropout) if self.training else x)[0].flatten(0, 1).index_select(0, real)
-        x = self.projection(fast_dropout(h, self.dropout) if self.training else h)
+        ratio = self.dropout * self.training
+        h = self.lstm(fast_dropout(x, ratio, x.shape[2] ** 0.5 / 2))[0].flatten(0, 1).index_select(0, real)
+        x = self.projection(fast_dropout(h, ratio))
         return F.cross_entropy(self.output(x), targets, reduction=reduction)

@@ -31,7 +31,9 @@ class Tagger(nn.Module):
         for layer in self.layers:
             x = layer(fast_dropout(x, self.dropout))[0]
         h = fast_dropout(x, self.dropout)
-        return crf_loss(self.output(h.flatten(0, 1)).view(*real.shape, -1), self.transitions, labels, real)
+        scores = self.output(h.flatten(0, 1)).view(*real.shape, -1)
+        with torch.autocast(scores.device.type, enabled=False):
+            return crf_loss(scores.float(), self.transitions, labels, real)
 
 
 def crf_loss(scores: Any, transitions: Any, labels: Any, real: Any) -> Any:

@@ -114,7 +114,8 @@ class AttentionModel(TranslationNetwork):
             )
             for encoder, decoder in zip(self.encoder, self.decoder, strict=True)
         ]
-        source, target = (Words(words.table.W.array, words.scale) for words in (self.source, self.target))
+        source = Words.under(storeys[0].encoder_upward, self.source.table.W.array, self.source.scale)
+        target = Words.under(storeys[0].upward, self.target.table.W.array, self.target.scale)
         output = self.target.packed.layer(self.target.output_weights, self.target.b)
         return AttentionNetwork(source, target, tuple(storeys), output)
 

@@ -11,10 +11,12 @@ and the tuned forms one row.
 
 from chainer_nlp.kernels.runtime.compiler import helper
 from chainer_nlp.kernels.runtime.dispatch import Array, array_module
-from chainer_nlp.kernels.runtime.vectors import every_fourth, lanes, load, load_gates, sigmoid, store, store_gates, tanh
+from chainer_nlp.kernels.runtime.vectors import lanes, load, load_gates, repeating, sigmoid, store, store_gates, tanh
 
 RNN, LSTM = range(2)
 GATES = {RNN: 1, LSTM: 4}  # z's width, in multiples of H
+
+_is_tanh = repeating(1, 0, 0, 0)
 
 
 def plain_step(cell: int, z: Array, c_old: Array) -> tuple[Array, Array]:
@@ -50,7 +52,7 @@ def step(cell: int, z: Array, c_old: Array, c: Array, h: Array) -> None:
             store(z, j, value)
             store(h, j, value)
         return
-    is_tanh = every_fourth(z)
+    is_tanh = _is_tanh(z)
     for j in range(0, len(z), lanes(z)):  # tanh(x) = 2 sigmoid(2 x) - 1
         store(z, j, (1 + is_tanh) * sigmoid((1 + is_tanh) * load(z, j)) - is_tanh)
     for j in range(0, len(h), lanes(h)):

@@ -21,7 +21,7 @@ FLOAT32, BFLOAT16, INT16, INT8 = map(np.dtype, (np.float32, np.uint16, np.int16,
 FEATURES = (codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(",")
 PANEL_BYTES = 128 if "+avx512f" in FEATURES else 64  # two vector registers
 BLOCK_GROUPS = 256  # a block of a panel stays in the first-level cache
-RUN = 32  # adjacent 8-bit products, whose sum must fit in 16 bits
+RUN = 64  # adjacent 8-bit products, which are summed in the two halves of one group
 RUN_GROUPS = RUN // 4
 
 

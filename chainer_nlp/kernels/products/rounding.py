@@ -23,6 +23,7 @@ from chainer_nlp.kernels.runtime.vectors import (
     load_two,
     max_lanes,
     maximum,
+    repeating,
     splat,
     sqrt,
     store,
@@ -35,6 +36,7 @@ _TINY = 1e-30  # sums of squares start here, so that none is zero or denormal
 _ROUNDER = 1.5 * 2**23  # adding it leaves the nearest whole number in a float32's low bits
 _I32 = ir.IntType(32)
 
+_first_half, _second_half = repeating(1, 1, 0, 0), repeating(0, 0, 1, 1)
 _column_space = stack_space(4 * 16 * 514)
 
 
@@ -92,10 +94,15 @@ def _int16_scale(row: Array, like: Array) -> float:
 def _int8_scale(row: Array, like: Array) -> float:
     largest_squares = splat(row, _TINY)
     longest_squared = 0.0
-    for j in range(0, len(row), RUN):
-        a, b = load_two(row, j, len(row) - j)
-        largest_squares = maximum(largest_squares, maximum(a * a, b * b))
-        longest_squared = max(longest_squared, sum_lanes(a * a + b * b))
+    for start in range(0, len(row), RUN):
+        squares = splat(row, 0)
+        for j in range(start, start + RUN, lanes(row)):
+            square = load(row, j) * load(row, j)
+            largest_squares = maximum(largest_squares, square)
+            squares += square
+        longest_squared = max(
+            longest_squared, sum_lanes(squares * _first_half(row)), sum_lanes(squares * _second_half(row))
+        )
     return math.sqrt(max(max_lanes(largest_squares) / LARGEST_INPUT**2, longest_squared / LONGEST_INPUTS**2))
 
 

@@ -211,11 +211,16 @@ def store_gates(typing: Any, row: Any, unit: Any, gates: Any) -> Any:
     return types.void(row, types.intp, gates), emit
 
 
-@intrinsic
-def every_fourth(typing: Any, array: Any) -> Any:
-    """A vector of the array's element type: 1, 0, 0, 0, 1, 0, 0, 0 and so on."""
-    vector = Vector(array.dtype)
-    return vector(array), lambda context, *_: context.get_value_type(vector)([1.0, 0.0, 0.0, 0.0] * (vector.lanes // 4))
+def repeating(*numbers: float) -> Any:
+    """An intrinsic that gives a vector of an array's element type, with these numbers over and over."""
+
+    @intrinsic
+    def pattern(typing: Any, array: Any) -> Any:
+        vector = Vector(array.dtype)
+        constants = list(map(float, numbers)) * (vector.lanes // len(numbers))
+        return vector(array), lambda context, *_: context.get_value_type(vector)(constants)
+
+    return pattern
 
 
 # Arithmetic.

@@ -1,20 +1,32 @@
 """The attention model, whose formulas are in `mt.attention`, as a `beams.Network`."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from chainer_nlp.kernels.nn.attention import attend
 from chainer_nlp.kernels.runtime import buffers
-from chainer_nlp.kernels.runtime.compiler import helper, inline
+from chainer_nlp.kernels.runtime.compiler import helper, inline, kernel
 from chainer_nlp.kernels.runtime.dispatch import Array
 from chainer_nlp.kernels.runtime.vectors import add_row, copy_row, lanes, load, store, zero_row
 from chainer_nlp.kernels.runtime.views import shaped
+from chainer_nlp.kernels.runtime.work_sharing import new_board
 from chainer_nlp.kernels.search.beams import Rows
 from chainer_nlp.kernels.search.layers import Layer, Team, linear, lstm, multiply
+
+_COMMON_WORDS = 512  # words are numbered by frequency, and these make up most of a text
 
 
 class Words(NamedTuple):
     table: Array
     scale: float
+    projected: Array  # the commonest words, through the lowest layer's upward connection
+
+    @classmethod
+    def under(cls, layer: Layer, table: Array, scale: float) -> Self:
+        count = min(len(table), _COMMON_WORDS)
+        words = cls(table, scale, buffers.empty((count, len(layer.b)), table.dtype))
+        x = buffers.empty((count, table.shape[1]), table.dtype)
+        _project_common(Team(new_board(), 1), words, layer, x)
+        return words
 
 
 class Storey(NamedTuple):
@@ -70,13 +82,14 @@ class AttentionNetwork(NamedTuple):
 
     def begin(self, space: _Space, part: int, team: Team, ids: Array, starts: Array) -> None:
         tokens = starts[-1] - starts[0]
-        x = shaped(space.x[part], (tokens, self.source.table.shape[1]))
-        _look_up(self.source, ids[starts[0] :], x)
         values = space.memory[part, 0, :tokens]
         for height in range(len(self.storeys)):
             storey = self.storeys[height]
             z = shaped(space.z[part], (tokens, len(storey.encoder_upward.b)))
-            linear(team, values if height else x, storey.encoder_upward, False, z)
+            if height:
+                linear(team, values, storey.encoder_upward, False, z)
+            else:
+                _project(team, self.source, ids[starts[0] :], storey.encoder_upward, space.x[part], z)
             for direction in range(2):
                 last = space.states[part, 0, height]
                 _read(
@@ -98,13 +111,12 @@ class AttentionNetwork(NamedTuple):
     ) -> None:
         count = len(rows.words)
         hidden = space.memory.shape[3]
-        x = shaped(space.x[part], (count, top.shape[1]))
+        x = shaped(space.x[part], (count, hidden))
         z = shaped(space.z[part], (count, 4 * hidden))
         joined = shaped(space.joined[part], (count, 2 * hidden))
         h_of_parents = shaped(space.joined[part], (len(rows.parents), hidden))
         lateral = shaped(space.lateral[part], (len(rows.parents), 4 * hidden))
         weights = space.weights[part]
-        _look_up(self.target, rows.words, x)
         for height in range(len(self.storeys)):
             storey = self.storeys[height]
             old = space.states[part, rows.length % 2, height]
@@ -112,7 +124,10 @@ class AttentionNetwork(NamedTuple):
             for family in range(len(rows.parents)):
                 copy_row(old[1, rows.parents[family]], h_of_parents[family])
             multiply(team, h_of_parents, storey.lateral.W[0], lateral)
-            linear(team, x, storey.upward, False, z)
+            if height:
+                linear(team, x, storey.upward, False, z)
+            else:
+                _project(team, self.target, rows.words, storey.upward, space.x[part], z)
             for n in range(count):
                 family = rows.families[n]
                 lstm(z[n], lateral[family], storey.lateral.b, z[n], old[0, rows.parents[family]], new[0, n], new[1, n])
@@ -129,19 +144,41 @@ class AttentionNetwork(NamedTuple):
             mixed = shaped(space.z[part], (count, len(storey.mix.b)))
             linear(team, joined, storey.mix, True, mixed)
             is_residual = height > 0 and mixed.shape[1] == x.shape[1]
-            above = shaped(top[0] if height == len(self.storeys) - 1 else space.x[part], mixed.shape)
+            above = top if height == len(self.storeys) - 1 else x
             for n in range(count):
                 if is_residual:
                     add_row(x[n], mixed[n])
                 copy_row(mixed[n], above[n])
-            x = above
+
+
+@inline
+def _look_up(words: Words, word: int, x: Array) -> None:
+    for j in range(0, len(x), lanes(x)):
+        store(x, j, load(words.table[word], j) * words.scale)
+
+
+@kernel
+def _project_common(team: Team, words: Words, layer: Layer, x: Array) -> None:
+    for word in range(len(x)):
+        _look_up(words, word, x[word])
+    linear(team, x, layer, False, words.projected)
 
 
 @helper
-def _look_up(words: Words, ids: Array, x: Array) -> None:
-    for n in range(len(x)):
-        for j in range(0, x.shape[1], lanes(x)):
-            store(x[n], j, load(words.table[ids[n]], j) * words.scale)
+def _project(team: Team, words: Words, ids: Array, layer: Layer, spare: Array, z: Array) -> None:
+    """Fill z with some words' vectors through a layer. Only the rare ones need multiplying."""
+    x = shaped(spare, (len(z), words.table.shape[1]))
+    rare = 0
+    for n in range(len(z)):
+        if ids[n] >= len(words.projected):
+            _look_up(words, ids[n], x[rare])
+            rare += 1
+    if rare:
+        linear(team, x[:rare], layer, False, z)
+    for n in range(len(z) - 1, -1, -1):
+        is_rare = ids[n] >= len(words.projected)
+        rare -= is_rare
+        copy_row(z[rare] if is_rare else words.projected[ids[n]], z[n])
 
 
 @inline
