@@ -1,40 +1,36 @@
 """The template CRF as a Chainer Link: sparse observations, then the same loss as any other network's CRF."""
 
+import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import chainer
 import numpy as np
 
-from chainer_nlp.crf.sparse.observations import Block, Observations
+from chainer_nlp.crf.sparse.indexed import FEWEST_IN_A_ROW, IndexedBlock
+from chainer_nlp.crf.sparse.observations import LOCAL, SCORES, SHARED, Block, Observations
 from chainer_nlp.crf.sparse.scorer import Scorer
 from chainer_nlp.functions.crf import CRFLoss
 from chainer_nlp.functions.fused import FusedFunction
-from chainer_nlp.kernels.crf.labelling import labelling_for
 from chainer_nlp.kernels.crf.partition import Tables
 from chainer_nlp.kernels.runtime.dispatch import Array
-from chainer_nlp.kernels.sparse import csr
+from chainer_nlp.kernels.sparse import csr, pairs
 from chainer_nlp.store.scratch import Scratch
 from chainer_nlp.training.configuration import TRAINING, configured
 
 
-class IndexedBlock:
-    """A labelled block, indexed once for the many gradients to come."""
+class Curvature(NamedTuple):
+    """The Hessian's diagonal, roughly. The shared tables' weights get theirs from the labels', once all is summed."""
 
-    def __init__(self, block: Block, labels: np.ndarray, observations: Observations, scratch: Scratch) -> None:
-        self.block = block
-        self.labelling = labelling_for(observations.chain, labels[block.tokens], block.starts)
-        self.occurrences = []
-        for matrix in block.matrices:
-            used, transposed = csr.transposed(matrix, len(observations.keys))
-            self.occurrences.append(csr.Transposed(scratch.keep(used), csr.CSR(*map(scratch.keep, transposed))))
+    by_weight: np.ndarray
+    by_label: np.ndarray
 
 
 class Sums(NamedTuple):
-    """Arrays like the weights, to which each block adds."""
+    """Arrays to which each block adds."""
 
     gradient: np.ndarray
-    curvature: np.ndarray | None  # the Hessian's diagonal, roughly
+    curvature: Curvature | None
 
 
 class SparseCRF(chainer.Link):
@@ -44,20 +40,35 @@ class SparseCRF(chainer.Link):
         super().__init__()
         self.features = features
         self.chain = observations.chain
-        self.scorer = Scorer(observations, features, w, scratch)
+        self.observations = observations
+        self.scratch = scratch
+        self.scorer = Scorer(observations, features, w, scratch, FEWEST_IN_A_ROW)
         with self.init_scope():
             self.w = chainer.Parameter(w)
         self.cleargrads()
 
+    def indexed(self, block: Block, labels: np.ndarray) -> IndexedBlock:
+        """An example for this link, given the labels of all blocks' tokens."""
+        return IndexedBlock(block, labels, self.observations, self.features, self.scorer.is_spread, self.scratch)
+
+    def use(self, w: np.ndarray) -> None:
+        self.w.array = w
+        self.scorer.use(w)
+
+    def tables(self, example: IndexedBlock) -> Tables:
+        """Under the weights that it was last given to `use`."""
+        tables = self.scorer.tables(example.block)
+        pairs.move(example.to_scores, self.w.array, tables.scores)
+        return tables
+
     def forward(self, example: IndexedBlock) -> chainer.Variable:
         """-ln P(labels), summed in float64."""
-        self.scorer.use(self.w.array)
+        self.use(self.w.array)
         return self._loss(example, None)
 
     def loss_and_gradient(self, examples: Sequence[IndexedBlock], w: np.ndarray, sums: Sums) -> float:
         """The loss at w. Its gradient is added straight to the `sums`, as a fresh one for each block is dear."""
-        self.w.array = w
-        self.scorer.use(w)
+        self.use(w)
 
         def add_up() -> float:
             total = 0.0
@@ -70,13 +81,23 @@ class SparseCRF(chainer.Link):
 
         return configured(TRAINING, add_up)
 
+    def add_shared_curvature(self, example: IndexedBlock, curvature: Curvature) -> None:
+        """A label's curvature is divided among the labels before it, in proportion to their own."""
+        shares = curvature.by_label / max(curvature.by_label.sum(), np.finfo(float).tiny)
+        tuples = (
+            functools.reduce(np.multiply.outer, [*[shares] * (len(offsets) - 1), curvature.by_label]).ravel()
+            for offsets in self.chain.shared
+        )
+        table = np.concatenate([np.empty(0), *tuples]).astype(curvature.by_weight.dtype)
+        example.add_gradient(SHARED, self.features, table, curvature.by_weight)
+
     def _loss(self, example: IndexedBlock, into: Sums | None) -> chainer.Variable:
         tables = ObservedTables(self, example, into).apply((self.w,))
         return CRFLoss(example.labelling, "sum", np.float64, tables).apply(tables)[0]
 
 
 class ObservedTables(FusedFunction):
-    """From the weights, which the link's scorer has been given, to a block's per-token, shared and local tables."""
+    """From the weights, which the link has been given to use, to a block's per-token, shared and local tables."""
 
     def __init__(self, link: SparseCRF, example: IndexedBlock, into: Sums | None) -> None:
         self.link = link
@@ -86,25 +107,21 @@ class ObservedTables(FusedFunction):
     def compute(self, w: Array) -> Sequence[Array]:
         shape = (self.link.features.first[-1],)
         self.expect_shapes(w=(w, shape), into=(w if self.into is None else self.into.gradient, shape))
-        return self.link.scorer.tables(self.example.block)
+        return self.link.tables(self.example)
 
     def differentiate(self, *d_tables: Array) -> Sequence[Array]:
         gradient = np.zeros_like(self.link.w.array) if self.into is None else self.into.gradient
-        for occurrences, d_table in zip(self.example.occurrences, d_tables, strict=True):
-            csr.add_gradient(occurrences, self.link.features, np.atleast_2d(d_table), gradient)
+        for kind, d_table in enumerate(d_tables):
+            self.example.add_gradient(kind, self.link.features, d_table, gradient)
         if self.into is not None and self.into.curvature is not None:
             self._add_curvature(Tables(*d_tables), self.into.curvature)
         return (gradient if self.into is None else None,)
 
-    def _add_curvature(self, gradients: Tables, curvature: np.ndarray) -> None:
+    def _add_curvature(self, gradients: Tables, curvature: Curvature) -> None:
         """A weight's is the sum of value^2 p (1 - p) where it acts. A token's gradient there is p, or p - 1."""
-        scores, local = (np.abs(d) * (1 - np.abs(d)) for d in (gradients.scores, gradients.local))
-        # The shared tables' gradients are summed already, so a label's curvature is spread evenly over the labels
-        # before it. Being linear, that adds up to the same however the sentences are divided among blocks and ranks.
-        by_label = scores.sum(axis=0, dtype=np.float64)
-        contexts = (len(by_label) ** (len(offsets) - 1) for offsets in self.link.chain.shared)
-        tuples = (np.tile(by_label / count, count) for count in contexts)
-        shared = np.concatenate([np.empty(0), *tuples]).astype(scores.dtype)[None]
-        for (used, matrix), table in zip(self.example.occurrences, (scores, shared, local), strict=True):
-            squared = csr.Transposed(used, matrix._replace(values=matrix.values**2))
-            csr.add_gradient(squared, self.link.features, table, curvature)
+        for kind in SCORES, LOCAL:
+            variances = np.abs(gradients[kind])
+            variances -= variances * variances
+            self.example.add_gradient(kind, self.link.features, variances, curvature.by_weight, power=2)
+            if kind == SCORES:
+                curvature.by_label[:] += np.einsum("ty->y", variances)

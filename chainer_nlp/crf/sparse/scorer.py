@@ -7,34 +7,52 @@ from chainer_nlp.crf.sparse.observations import LOCAL, SCORES, SHARED, Block, Ob
 from chainer_nlp.kernels.crf.local import RowsOnDemand
 from chainer_nlp.kernels.crf.partition import Tables
 from chainer_nlp.kernels.runtime.threads import MAX_THREADS
-from chainer_nlp.kernels.sparse import csr
+from chainer_nlp.kernels.sparse import csr, pairs
 from chainer_nlp.store.scratch import Scratch
+from chainer_nlp.text.sequences import starts_from
 
 _MOST_SPREAD = 1 << 25  # weights
 _MOST_LOCAL = 1 << 22  # entries of a block's local tables, in decoding
 
 
-def spread_size(observations: Observations, features: csr.Features) -> int:
-    """How many weights a `Scorer` spreads these features into, or 0 if it leaves them as they are."""
+def to_spread(observations: Observations, features: csr.Features, least: int = 0) -> tuple[np.ndarray, int]:
+    """Which observations a `Scorer` spreads into whole rows, and into how many weights: 0 if it spreads none.
+
+    A token's observation with fewer than `least` features is left out, for the caller to see to.
+    """
     every = observations.every_feature()
-    is_worth_it = len(features.columns) and every.first[-1] <= _MOST_SPREAD and observations.origin(every) >= 0
-    return int(every.first[-1]) if is_worth_it else 0
+    is_shared = np.isin(observations.keys[:, 0], observations.rules[SHARED].numbers)
+    is_spread = is_shared | (np.diff(features.first) >= least)
+    size = int(np.diff(every.first)[is_spread].sum())
+    is_worth_it = len(features.columns) and size <= _MOST_SPREAD and observations.origin(every) >= 0
+    return is_spread, size if is_worth_it else 0
 
 
 class Scorer:
-    """A sparse model is spread into whole rows where that takes little room, since those sum several times faster."""
+    """A sparse model is spread into whole rows where that takes little room, since those sum several times faster.
 
-    def __init__(self, observations: Observations, features: csr.Features, w: np.ndarray, scratch: Scratch) -> None:
+    If it leaves any observations out, `is_spread` marks the others, and its blocks must number those alone.
+    """
+
+    def __init__(
+        self, observations: Observations, features: csr.Features, w: np.ndarray, scratch: Scratch, least: int = 0
+    ) -> None:
         self.widths = observations.widths
         self.features = features
         self.w = w
         self.places = None
-        if spread_size(observations, features):
+        self.is_spread = None
+        is_spread, size = to_spread(observations, features, least) if len(features.columns) else (None, 0)
+        if is_spread is not None and size:
             every = observations.every_feature()
-            owners, columns = owners_and_columns(features, np.arange(len(w)))
-            self.places = every.first[owners] + columns - every.bases[owners]
-            self.features = every
-            self.w = scratch.zeros((int(every.first[-1]),), w.dtype)
+            numbers = np.flatnonzero(is_spread.repeat(np.diff(features.first)))
+            owners, columns = owners_and_columns(features, numbers)
+            first = starts_from(np.diff(every.first) * is_spread)
+            places = first[owners] + columns - every.bases[owners]
+            self.places = pairs.Pairs(places.astype(np.uint32), numbers.astype(np.uint32), w[:0])
+            self.features = csr.Features(np.r_[first[:-1][is_spread], size], every.bases[is_spread], every.columns)
+            self.w = scratch.zeros((size,), w.dtype)
+            self.is_spread = None if is_spread.all() else is_spread
         self.origins = observations.origin(self.features), csr.NO_ORIGIN, csr.NO_ORIGIN
         self.use(w)
 
@@ -42,7 +60,7 @@ class Scorer:
         if self.places is None:
             self.w = w
         else:
-            self.w[self.places] = w
+            pairs.move(self.places, w, self.w, add=False)
 
     def tables(self, block: Block, for_decoding: bool = False) -> Tables:
         def table(kind: int) -> np.ndarray:

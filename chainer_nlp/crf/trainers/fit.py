@@ -3,7 +3,7 @@
 import itertools
 import zlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
@@ -36,7 +36,7 @@ TRAINERS: dict[str, Trainer] = {
 
 GoalChooser: TypeAlias = Callable[[Problem], Goal]
 
-_BLOCK_ENTRIES = 1 << 20
+_BLOCK_ENTRIES = 1 << 21
 _FLOAT32_TOLERANCE = 1e-5  # a finer -e than this needs float64
 
 
@@ -90,7 +90,9 @@ def fit(
         memory.check_weights(problem, goal.features)
         log.features(int(goal.features.first[-1]), options)
         if options.select:
-            w = maximise_likelihood(problem, Goal(goal.features, Penalty(l1=1 / options.select)))
+            w = maximise_likelihood(
+                replace(problem, blocks=list(blocks)), Goal(goal.features, Penalty(l1=1 / options.select))
+            )
             goal = goal._replace(features=only(goal.features, np.flatnonzero(w)))
             log.say(f"selected features: {goal.features.first[-1]}")
         w = np.zeros(0, dtype)

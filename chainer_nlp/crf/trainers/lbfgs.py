@@ -1,12 +1,13 @@
 """L-BFGS, which under an L1 penalty becomes OWL-QN (Andrew and Gao, 2007).
 
 A frequent feature's curvature is thousands of times a rare one's. So the inverse Hessian starts from a diagonal,
-curvature^-1/2, which is renewed now and then. The root works better than the whole, since features overlap.
+curvature^-1/2 and later ^-5/8, which is renewed now and then. A root beats the whole, since features overlap.
 
 The two-loop recursion runs on products between the history's vectors, not on the vectors themselves, so that
 memory is crossed only a few times an iteration. Pocket CRF's conventions hold: every evaluation counts as an
 iteration, and the run ends when the objective's relative change is below `tolerance` three times in a row.
-On a large problem that can happen while the descent is still long, so the run also waits for that to flatten.
+On a large problem that can happen while the descent is still long, so the run also waits until what is left to gain
+seems to be within the tolerance.
 """
 
 import math
@@ -17,6 +18,7 @@ import numpy as np
 
 from chainer_nlp.errors import InputError
 from chainer_nlp.kernels.optim import quasi_newton
+from chainer_nlp.kernels.optim.quasi_newton import Direction
 from chainer_nlp.store.scratch import Scratch
 
 _SUFFICIENT_DECREASE = 1e-4
@@ -24,10 +26,10 @@ _MOST_TRIALS = 20
 _SMALL_GRADIENT = 1e-7
 _FEWEST_BETWEEN_DIAGONALS = 5  # steps; the curvature changes ever more slowly
 _LEAST_CURVATURE = 0.1
+_STEPS_BEFORE_STEEP = 15  # until then, the curvature says little of that at the optimum
 # OWL-QN zeroes the uphill parts of its direction. That soon finds which weights are 0, but then slows the rest.
 _PROJECTED_STEPS = 30
 _WINDOW = 10  # evaluations over which a gain is measured
-_MOST_LEFT = 2  # times the tolerance
 
 
 class Evaluation(NamedTuple):
@@ -42,11 +44,14 @@ def vectors_needed(depth: int) -> int:
 
 
 def _still_to_gain(bests: list[float]) -> float:
-    """How much further the objective would fall, if its gains went on shrinking as they lately have."""
+    """How much further the objective would fall, if its gains went on shrinking as they lately have.
+
+    A window's gain is noisy, so no less than the latest is assumed.
+    """
     if len(bests) < 2 * _WINDOW + 2:
         return 0
     earlier, later = -np.diff(bests[-2 * _WINDOW - 1 :: _WINDOW])
-    return later * later / max(earlier - later, later / 10) if later else 0
+    return later * max(1, later / max(earlier - later, later / 10)) if later else 0
 
 
 class LBFGS:
@@ -98,7 +103,7 @@ class LBFGS:
             calm = calm + 1 if change < tolerance else 0
             done = self.steps - 1 if counts_steps else number + 1
             bests.append(min(bests[-1], objective))
-            if (calm >= 3 and _still_to_gain(bests) <= _MOST_LEFT * tolerance * objective) or done == limit:
+            if (calm >= 3 and _still_to_gain(bests) <= tolerance * objective) or done == limit:
                 break
         return self.x
 
@@ -106,8 +111,9 @@ class LBFGS:
         """Each objective and its point. By the time that it is yielded, a point that is accepted is `self.x`."""
         squares = magnitudes = 0.0
         if start is not None:
-            self.x[:] = start  # and the direction is 0
-            squares, magnitudes, _ = quasi_newton.step(self.history, 0, self.x, self.g, 0, self.l1, self.l2)
+            self.x[:] = start
+            nowhere = Direction(np.empty(0, np.int64), np.empty((2, 0)), 0.0, self.diagonal, False)
+            squares, magnitudes, _ = quasi_newton.step(self.history, 0, self.x, self.g, nowhere, 0, self.l1, self.l2)
         best = self._f(self.history[0], self.history[1]) + self.l2 * squares / 2 + self.l1 * magnitudes
         self._accept(0)
         if not math.isfinite(best + self.with_p[-1]):
@@ -115,7 +121,7 @@ class LBFGS:
         yield best, self.x
         while self.with_p[-1] > _SMALL_GRADIENT**2 * max(1, squares):
             is_steepest = not self.pairs
-            found = yield from self._line_search(self._new_direction(), best)
+            found = yield from self._line_search(*self._new_direction(), best)
             if found is not None:
                 best, squares = found
             elif is_steepest:
@@ -130,17 +136,20 @@ class LBFGS:
         value = self.f(point, gradient, self.diagonal)
         ys = np.array(self.pairs, np.int64) + 1
         floor = max(self.l2, _LEAST_CURVATURE)
-        self.products[np.ix_(ys, ys)] = quasi_newton.to_diagonal(self.diagonal, floor, self.history, ys)
+        is_steep = self.steps >= _STEPS_BEFORE_STEEP
+        self.products[np.ix_(ys, ys)] = quasi_newton.to_diagonal(self.diagonal, floor, is_steep, self.history, ys)
         return value
 
-    def _line_search(self, row: int, best: float) -> Generator[tuple[float, np.ndarray], None, Any]:
+    def _line_search(
+        self, direction: Direction, row: int, best: float
+    ) -> Generator[tuple[float, np.ndarray], None, Any]:
         """Shorten the step until it is good enough. Returns the new objective and |x|^2, or None if none is."""
         trial = self.history[row]
         gradient = self.history[row + 1]
         shrink = 0.0
         for _ in range(_MOST_TRIALS):
             squares, magnitudes, predicted = quasi_newton.step(
-                self.history, row, self.x, self.g, shrink, self.l1, self.l2
+                self.history, row, self.x, self.g, direction, shrink, self.l1, self.l2
             )
             if best + predicted == best:  # any gain would be lost in rounding
                 break
@@ -154,8 +163,8 @@ class LBFGS:
             shrink = min(lowest, 0.5) if lowest > 0.1 else 0.1
         return None
 
-    def _new_direction(self) -> int:
-        """Compute -H p into a free row of the history, or else over the oldest step, and return that row."""
+    def _new_direction(self) -> tuple[Direction, int]:
+        """-H p, and a row of the history for the trial point: a free one, or else the oldest step's."""
         s = np.array(self.pairs, np.int64)
         sy, yy = self.products[np.ix_(s, s + 1)], self.products[np.ix_(s + 1, s + 1)]
         scale = sy[-1, -1] / yy[-1, -1] if len(s) else 1 / math.sqrt(self.with_p[-1])
@@ -165,10 +174,8 @@ class LBFGS:
         for i in range(len(s)):
             second[i] = first[i] - (scale * (self.with_p[s[i] + 1] - yy[i] @ first) + second @ sy[:, i]) / sy[i, i]
         row = self.pairs.pop(0) if len(s) == self.depth else min(set(range(0, 2 * self.depth, 2)) - set(self.pairs))
-        amounts = np.stack([-second, first])
-        project = self.l1 > 0 and self.steps <= _PROJECTED_STEPS
-        quasi_newton.combine(self.history, s, amounts, scale, self.diagonal, self.x, self.g, self.l1, row, project)
-        return row
+        is_projected = self.l1 > 0 and self.steps <= _PROJECTED_STEPS
+        return Direction(s, np.stack([-second, first]), float(scale), self.diagonal, is_projected), row
 
     def _accept(self, row: int) -> None:
         s = np.array([*self.pairs, row])

@@ -3,8 +3,9 @@
 import numpy as np
 
 from chainer_nlp.crf.labels import check_sentence_fits
+from chainer_nlp.crf.sparse.indexed import FEWEST_IN_A_ROW
 from chainer_nlp.crf.sparse.observations import Cells, Observations
-from chainer_nlp.crf.sparse.scorer import spread_size
+from chainer_nlp.crf.sparse.scorer import to_spread
 from chainer_nlp.crf.trainers.lbfgs import vectors_needed
 from chainer_nlp.crf.trainers.problem import Problem
 from chainer_nlp.kernels.crf.lattice import LabelChain
@@ -40,7 +41,7 @@ def check_weights(problem: Problem, features: Features) -> None:
     vectors = 1 + vectors_needed(options.depth) if uses_lbfgs and ranks.is_first else 4
     needed = float(features.first[-1]) * problem.dtype.itemsize * vectors
     if uses_lbfgs:
-        needed += spread_size(observations, features) * problem.dtype.itemsize
+        needed += to_spread(observations, features, FEWEST_IN_A_ROW)[1] * problem.dtype.itemsize
         for matrix in (matrix for block in problem.blocks for matrix in block.matrices):  # transposed
             needed += matrix.ids.nbytes + matrix.values.nbytes + 16 * min(len(matrix.ids), len(observations.keys))
     remedy = f"keep fewer with -f {options.threshold + 1}" + ("" if options.on_disk else ", or pass -m 1")

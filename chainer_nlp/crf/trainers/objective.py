@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from chainer_nlp.crf.sparse.link import SparseCRF, Sums
+from chainer_nlp.crf.sparse.link import Curvature, SparseCRF, Sums
 from chainer_nlp.crf.trainers.problem import Problem
 from chainer_nlp.kernels.crf.paths import best_labellings
 from chainer_nlp.kernels.sparse.csr import Features
@@ -14,12 +14,12 @@ _EVALUATE, _EVALUATE_WITH_CURVATURE, _COUNT_ERRORS, _FINISH = range(4)
 class Objective:
     def __init__(self, problem: Problem, features: Features) -> None:
         self.chain = problem.observations.chain
-        self.examples = problem.indexed_blocks
         self.labels = problem.labels
         self.dtype = problem.dtype
         self.scratch = problem.scratch
         self.size = int(features.first[-1])
         self.link = SparseCRF(problem.observations, features, np.zeros(self.size, self.dtype), self.scratch)
+        self.examples = [self.link.indexed(problem.blocks.pop(0), self.labels) for _ in range(len(problem.blocks))]
 
     def __call__(self, w: np.ndarray, gradient: np.ndarray, curvature: np.ndarray | None) -> float:
         """-ln P(labels). It adds the derivative to `gradient`, and an estimate of the second to any `curvature`."""
@@ -51,17 +51,21 @@ class Objective:
         return w
 
     def _evaluate(self, w: np.ndarray, gradient: np.ndarray, curvature: np.ndarray | None) -> float:
-        loss = self.link.loss_and_gradient(self.examples, w, Sums(gradient, curvature))
+        sums = Sums(gradient, None if curvature is None else Curvature(curvature, np.zeros(self.chain.labels)))
+        loss = self.link.loss_and_gradient(self.examples, w, sums)
         ranks.sum_into_first(gradient)
-        if curvature is not None:
-            ranks.sum_into_first(curvature)
+        for array in sums.curvature or ():
+            ranks.sum_into_first(array)
+        if sums.curvature and self.examples:
+            self.link.add_shared_curvature(self.examples[0], sums.curvature)
         return sum(ranks.gather(loss))
 
     def _error_rates(self, w: np.ndarray) -> tuple[float, float]:
-        self.link.scorer.use(w)
+        self.link.use(w)
         tokens = sentences = count = 0
-        for block in (example.block for example in self.examples):
-            guesses = best_labellings(self.link.scorer.tables(block), self.chain, block.starts).labels[0]
+        for example in self.examples:
+            block = example.block
+            guesses = best_labellings(self.link.tables(example), self.chain, block.starts).labels[0]
             truth = self.labels[block.tokens]
             wrong = np.flatnonzero((guesses != truth) & (truth >= 0))
             tokens += len(wrong)

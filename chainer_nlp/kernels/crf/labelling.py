@@ -1,12 +1,16 @@
 """The score of each sentence's given labels, and its gradient."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from chainer_nlp.kernels.crf.constraints import FREE, excluded, forbidding
 from chainer_nlp.kernels.crf.lattice import LabelChain, Offsets
 from chainer_nlp.kernels.crf.partition import Tables, log_partition
-from chainer_nlp.kernels.runtime.compiler import kernel
 from chainer_nlp.kernels.runtime.dispatch import Array, array_module, overridable
+from chainer_nlp.kernels.runtime.threads import parallel_kernel, parts_for, split_evenly
+
+_SHARED = Tables._fields.index("shared")
 
 
 def label_tuples(labels: np.ndarray, offsets: Offsets, label_count: int) -> np.ndarray:
@@ -15,6 +19,14 @@ def label_tuples(labels: np.ndarray, offsets: Offsets, label_count: int) -> np.n
     for offset in offsets:
         tuples = tuples * label_count + np.roll(labels, -offset)
     return tuples
+
+
+class _Picks(NamedTuple):
+    """Sentence s picks `entries[starts[s]:starts[s + 1]]` of one of the flattened `Tables`."""
+
+    table: int
+    starts: np.ndarray
+    entries: np.ndarray
 
 
 class Labelling:
@@ -26,43 +38,63 @@ class Labelling:
         lengths = np.diff(starts)
         tokens = np.arange(len(labels))
         sentences = np.arange(len(lengths)).repeat(lengths)
-        self.picked = [(0, sentences, tokens * chain.labels + labels)]  # which table, whose sentences, which entries
+        self.picked = [_Picks(0, starts, tokens * chain.labels + labels)]
         for f, offsets in enumerate(chain.factors):
             acting = np.flatnonzero(tokens - starts[sentences] >= -offsets[0])
             entries = chain.bases[f] + label_tuples(labels, offsets, chain.labels)[acting]
             if f < len(chain.shared):
-                self.picked.append((1, sentences[acting], entries))
+                self.picked.append(_Picks(_SHARED, acting.searchsorted(starts), entries))
             else:
-                self.picked.append((2, sentences[acting], acting * chain.local_width + entries))
+                self.picked.append(_Picks(2, acting.searchsorted(starts), acting * chain.local_width + entries))
 
     def scores(self, tables: Tables, weights: Array = None, gradients: Tables | None = None) -> Array:
         """(B,), summed in float64. The gradient of their weighted sum is added to `gradients`, if there are any."""
-        xp = array_module(tables.scores)
-        total = xp.zeros(len(self.starts) - 1)
-        for table, sentences, entries in self.picked:
-            if len(entries):
-                _collect(tables[table].reshape(-1), sentences, entries, total)
-                if gradients is not None:
-                    flat = gradients[table].reshape(-1)
-                    # A shared entry recurs often, so it is summed in float64.
-                    sums = xp.zeros(len(flat)) if table == 1 else flat
-                    _collect(weights, entries, sentences, sums)
-                    if table == 1:
-                        flat += sums
+        total = array_module(tables.scores).zeros(len(self.starts) - 1)
+        for picks in self.picked:
+            if len(picks.entries):
+                gradient = gradients and gradients[picks.table].reshape(-1)
+                _collect(tables[picks.table].reshape(-1), picks, total, weights, gradient)
         return total
 
 
 @overridable
-def _collect(source: Array, to: np.ndarray, of: np.ndarray, target: Array) -> None:
-    xp = array_module(source)
-    xp.add.at(target, xp.asarray(to), source.take(xp.asarray(of)).astype(target.dtype))
+def _collect(table: Array, picks: _Picks, total: Array, weights: Array, gradient: Array) -> None:
+    """Add each sentence's entries to its total and, if there is a gradient, its weight to theirs."""
+    xp = array_module(table)
+    sentences = xp.asarray(np.arange(len(total)).repeat(np.diff(picks.starts)))
+    entries = xp.asarray(picks.entries)
+    xp.add.at(total, sentences, table.take(entries).astype(total.dtype))
+    if gradient is not None:
+        gradient += xp.bincount(entries, weights.take(sentences), len(gradient))
 
 
 @_collect.override("cpu")
-@kernel
-def _collect_on_cpu(source: Array, to: np.ndarray, of: np.ndarray, target: Array) -> None:
-    for n in range(len(to)):
-        target[to[n]] += source[of[n]]
+def _collect_on_cpu(table: Array, picks: _Picks, total: Array, weights: Array, gradient: Array) -> None:
+    is_shared = picks.table == _SHARED
+    parts = parts_for(100 * (len(picks.entries) - is_shared * len(table)))
+    bounds = split_evenly(picks.starts, parts)
+    if gradient is None:
+        _add_up(parts, bounds, table, picks, total, total[:0], table[None, :0])
+    elif is_shared:  # its entries recur often, so each thread sums them by itself, in float64
+        sums = np.zeros((parts, len(table)))
+        _add_up(parts, bounds, table, picks, total, weights, sums)
+        gradient += sums.sum(axis=0)
+    else:
+        _add_up(parts, bounds, table, picks, total, weights, gradient[None])
+
+
+@parallel_kernel
+def _add_up(
+    part: int, parts: int, bounds: Array, table: Array, picks: _Picks, total: Array, weights: Array, gradients: Array
+) -> None:
+    gradient = gradients[part % len(gradients)]
+    for s in range(bounds[part], bounds[part + 1]):
+        score = 0.0
+        for entry in picks.entries[picks.starts[s] : picks.starts[s + 1]]:
+            score += table[entry]
+            if len(weights):
+                gradient[entry] += weights[s]
+        total[s] += score
 
 
 class PartialLabelling:

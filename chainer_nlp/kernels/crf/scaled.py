@@ -34,6 +34,7 @@ from chainer_nlp.kernels.runtime.vectors import (
 from chainer_nlp.kernels.runtime.views import shaped
 
 SAFE_EXPONENT = {np.dtype(np.float32): 68.0, np.dtype(np.float64): 660.0}
+_TINY = 1e-200
 _PENDING = 32  # positions whose edge counts are summed in registers
 _IN_LOW_PRECISION = 1024  # positions whose edge counts are summed before they move to float64
 
@@ -93,28 +94,28 @@ def _run(
 @helper
 def _forward(lattice: Lattice, scores: Array, T: Array, tops: Array, alpha: Array, u: Array, c: Array) -> float:
     """Return ln Z. `alpha[t + 1]` is the formula's alpha_t, and `c[t]` is 1 / c_t."""
-    _, runs, labels, padded = T.shape
+    _, runs, _, padded = T.shape
     zero_row(alpha[0])
     alpha[0, 0] = 1
     log_z = 0.0
-    for t in range(len(scores)):
-        level = min(t, lattice.order)
+    for t in range(len(scores)):  # apart, so that the processor can overlap its iterations
         top = splat(T, -math.inf)
-        total = splat(T, 0)
         for j in range(0, padded, lanes(T)):
             top = maximum(top, load_or(scores[t], j, -math.inf))
         best = max_lanes(top)
         for j in range(0, padded, lanes(T)):
             store(u[t], j, exp(load_or(scores[t], j, -math.inf) - best))
+        log_z += tops[min(t, lattice.order)] + best
+    masses = 1.0
+    spacing = _spacing(T)
+    for t in range(len(scores)):
+        level = min(t, lattice.order)
+        total = splat(T, 0)
         old, new = alpha[t], alpha[t + 1]
         for m in range(runs):
             states = new[m * padded : (m + 1) * padded]
             for j in range(0, padded, 2 * lanes(T)):
-                left = right = splat(T, 0)
-                for a in range(labels):
-                    x, y = load_two(T, ((level * runs + m) * labels + a) * padded + j, padded - j)
-                    left += old[lattice.previous[m, a]] * x
-                    right += old[lattice.previous[m, a]] * y
+                left, right = _combined(T[level, m], j, old[lattice.previous[m, 0] :], spacing)
                 x, y = load_two(u[t], j, padded - j)
                 store(states, j, left * x)
                 store(states, j + lanes(T), right * y)
@@ -123,8 +124,11 @@ def _forward(lattice: Lattice, scores: Array, T: Array, tops: Array, alpha: Arra
         c[t] = 1 / mass
         for j in range(0, len(new), lanes(T)):
             store(new, j, load(new, j) * c[t])
-        log_z += tops[level] + best + math.log(mass)
-    return log_z
+        if not _TINY < masses * mass < 1 / _TINY:  # a logarithm for each position would cost a tenth of the time
+            log_z += math.log(masses)
+            masses = 1.0
+        masses *= mass
+    return log_z + math.log(masses)
 
 
 @helper
@@ -163,11 +167,7 @@ def _backward(
         for m in range(runs):
             states = turned[m] if runs > 1 else beta
             for j in range(0, padded, 2 * lanes(beta)):
-                left = right = splat(beta, 0)
-                for y in range(labels):
-                    p, q = load_two(T_turned, ((level * runs + m) * labels + y) * padded + j, padded - j)
-                    left += now[m, y] * p
-                    right += now[m, y] * q
+                left, right = _combined(T_turned[level, m], j, now[m], 1)
                 store(states, j, left)
                 store(states, j + lanes(beta), right)
         for m in range(runs if runs > 1 else 0):
@@ -179,17 +179,49 @@ def _backward(
 def _count_edges(lattice: Lattice, alpha: Array, v: Array, counts: Array) -> None:
     """counts[m, a, y] += sum_t alpha[t, (a, m)] v[t, m, y]. The caller multiplies by T at the very end."""
     runs, labels, padded = counts.shape
+    factors = shaped(alpha, (alpha.size,))
     for m in range(runs):
         for j in range(0, padded, 2 * lanes(counts)):
             for a in range(labels):
-                left, right = load_two(counts[m, a], j, padded - j)
-                state = lattice.previous[m, a]
-                for t in range(len(alpha)):
-                    x, y = load_two(v, (t * runs + m) * padded + j, padded - j)
-                    left += alpha[t, state] * x
-                    right += alpha[t, state] * y
-                store(counts[m, a], j, left)
-                store(counts[m, a], j + lanes(counts), right)
+                left, right = _combined(v[: len(alpha), m], j, factors[lattice.previous[m, a] :], alpha.shape[1])
+                old_left, old_right = load_two(counts[m, a], j, padded - j)
+                store(counts[m, a], j, old_left + left)
+                store(counts[m, a], j + lanes(counts), old_right + right)
+
+
+@inline
+def _spacing(T: Array) -> int:
+    """Between states (a, m) and (a + 1, m)."""
+    _, runs, labels, padded = T.shape
+    return runs // labels * padded if runs > 1 else 1
+
+
+@inline
+def _combined(rows: Array, j: int, factors: Array, spacing: int) -> Array:
+    """Two vectors of `sum_i factors[i * spacing] * rows[i, j:]`, where the rows are padded to whole vectors."""
+    if rows.shape[1] - j > lanes(rows):  # each call becomes a loop of its own, with no test inside
+        return _summed(rows, j, factors, spacing, 2 * lanes(rows))
+    return _summed(rows, j, factors, spacing, lanes(rows))
+
+
+@inline
+def _summed(rows: Array, j: int, factors: Array, spacing: int, count: int) -> Array:
+    """Even and odd rows have sums of their own, so that neither waits for the other."""
+    stride = rows.strides[0] // rows.itemsize
+    left = right = odd_left = odd_right = splat(rows, 0)
+    for i in range(0, len(rows) - 1, 2):
+        even, odd = factors[np.uint64(i * spacing)], factors[np.uint64((i + 1) * spacing)]
+        x, y = load_two(rows, i * stride + j, count)
+        odd_x, odd_y = load_two(rows, (i + 1) * stride + j, count)
+        left += even * x
+        right += even * y
+        odd_left += odd * odd_x
+        odd_right += odd * odd_y
+    if len(rows) % 2:
+        x, y = load_two(rows, (len(rows) - 1) * stride + j, count)
+        left += factors[(len(rows) - 1) * spacing] * x
+        right += factors[(len(rows) - 1) * spacing] * y
+    return left + odd_left, right + odd_right
 
 
 @helper

@@ -1,12 +1,14 @@
-"""The passes over memory that L-BFGS and OWL-QN make: three an iteration, however deep the history.
+"""The passes over memory that L-BFGS and OWL-QN make: two an iteration, however deep the history.
 
 They minimise  f(x) + l2 |x|^2 / 2 + l1 |x|_1.  g is the gradient of all but the L1 term, and p the
 pseudo-gradient: the subgradient of everything that lies nearest to zero. `history` (2m, P) holds steps s in even
 rows and changes of gradient y in odd rows. The pair of rows that is next to be replaced serves meanwhile for
-the direction, and then for the trial point and its gradient. D (P,) is the diagonal that the inverse Hessian starts
+the trial point and its gradient. D (P,) is the diagonal that the inverse Hessian starts
 from; every product with a y is taken under it.
 Sums run in vectors over short stretches, and in float64 across them.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -46,59 +48,49 @@ def _parts(x: np.ndarray) -> int:
     return parts_for(100 * len(x))
 
 
-def combine(
-    history: Array,
-    rows: Array,
-    amounts: Array,
-    scale: float,
-    D: Array,
-    x: Array,
-    g: Array,
-    l1: float,
-    out: int,
-    project: bool,
-) -> None:
-    """The direction, into `history[out]`. To `project` it is to zero its uphill parts.
+class Direction(NamedTuple):
+    """amounts[0] @ s + scale D (amounts[1] @ y - p),          where s = history[rows] and y = history[rows + 1]"""
 
-    amounts[0] @ s + scale D (amounts[1] @ y - p)          s = history[rows], y = history[rows + 1]
+    rows: Array
+    amounts: Array
+    scale: float
+    D: Array
+    is_projected: bool  # whether its uphill parts are zeroed
+
+
+@inline
+def _along(direction: Direction, history: Array, j: int, end: int, p: Array) -> Array:
+    rows, amounts, scale, D, is_projected = direction
+    of_s = splat(D, 0)
+    of_y = 0 - p
+    for i in range(len(rows)):
+        of_s += amounts[0, i] * load_some(history, rows[i] * len(D) + j, end - j)
+        of_y += amounts[1, i] * load_some(history, (rows[i] + 1) * len(D) + j, end - j)
+    total = of_s + scale * load(D, j) * of_y
+    return where_positive(0 - total * p, total, splat(D, 0)) if is_projected else total
+
+
+def to_diagonal(D: Array, floor: float, is_steep: bool, history: Array, rows: Array) -> Array:
+    """Turn the curvatures in D into `(floor + D)^-1/2`, or `^-5/8` if it `is_steep`.
+
+    Returns the products of the given y `rows` under it.
     """
-    _combine(_parts(x), history, rows, amounts, scale, D, x, g, l1, out, project)
-
-
-@parallel_kernel
-def _combine(
-    part: int, parts: int, history: Array, rows: Array, amounts: Array, scale: float, D: Array,
-    x: Array, g: Array, l1: float, out: int, project: bool,
-) -> None:  # fmt: skip
-    low, high = share(len(x), part, parts)
-    for j in range(low, high, lanes(x)):
-        p = _pseudo_gradient(load(x, j), load(g, j), l1) if l1 else load(g, j)
-        of_s = splat(x, 0)
-        of_y = 0 - p
-        for i in range(len(rows)):
-            of_s += amounts[0, i] * load(history[rows[i]], j)
-            of_y += amounts[1, i] * load(history[rows[i] + 1], j)
-        total = of_s + scale * load(D, j) * of_y
-        if project:
-            total = where_positive(0 - total * p, total, splat(x, 0))
-        store(history[out, :high], j, total)
-
-
-def to_diagonal(D: Array, floor: float, history: Array, rows: Array) -> Array:
-    """Turn the curvatures in D into `(floor + D)^-1/2`. Returns the products of the given y `rows` under it."""
     sums = np.zeros((_parts(D), len(rows), len(rows) + 8))
-    _to_diagonal(len(sums), D, floor, history, rows, sums)
+    _to_diagonal(len(sums), D, floor, is_steep, history, rows, sums)
     lower = sums.sum(axis=0)[:, : len(rows)]
     return lower + np.tril(lower, -1).T
 
 
 @parallel_kernel
-def _to_diagonal(part: int, parts: int, D: Array, floor: float, history: Array, rows: Array, sums: Array) -> None:
+def _to_diagonal(
+    part: int, parts: int, D: Array, floor: float, is_steep: bool, history: Array, rows: Array, sums: Array
+) -> None:
     low, high = share(len(D), part, parts)
     for start in range(low, high, _STRETCH):
         end = min(start + _STRETCH, high)
         for j in range(start, end, lanes(D)):
-            store(D[:end], j, 1 / sqrt(floor + maximum(load(D[:end], j), 0)))
+            root = sqrt(floor + maximum(load(D[:end], j), 0))
+            store(D[:end], j, 1 / (root * sqrt(sqrt(root)) if is_steep else root))
         for a in range(len(rows)):
             for b in range(a + 1):
                 one, other = history[rows[a], :end], history[rows[b], :end]
@@ -108,30 +100,34 @@ def _to_diagonal(part: int, parts: int, D: Array, floor: float, history: Array, 
                 sums[part, a, b] += sum_lanes(total)
 
 
-def step(history: Array, row: int, x: Array, g: Array, shrink: float, l1: float, l2: float) -> Array:
-    """Turn `history[row]` from a direction into a trial point, which under L1 never crosses zero. Or, if `shrink` is
+def step(
+    history: Array, row: int, x: Array, g: Array, direction: Direction, shrink: float, l1: float, l2: float
+) -> Array:
+    """Put a trial point in `history[row]`: a whole step from x, which under L1 never crosses zero. Or, if `shrink` is
     not 0, move the trial point that is there to that share of its distance from x.
 
     The next row starts at the L2 term's gradient. Returns |trial|^2, |trial|_1 and the change p . (trial - x).
     """
     sums = np.zeros((_parts(x), 16))
-    _step(len(sums), x, g, float(shrink), l1, l2, history[row], history[row + 1], sums)
+    _step(len(sums), history, row, x, g, direction, float(shrink), l1, l2, sums)
     return sums.sum(axis=0)[:3]
 
 
 @parallel_kernel
 def _step(
-    part: int, parts: int, x: Array, g: Array, shrink: float, l1: float, l2: float,
-    x_new: Array, g_new: Array, sums: Array,
+    part: int, parts: int, history: Array, row: int, x: Array, g: Array, direction: Direction,
+    shrink: float, l1: float, l2: float, sums: Array,
 ) -> None:  # fmt: skip
     low, high = share(len(x), part, parts)
+    x_new, g_new = history[row], history[row + 1]
     for start in range(low, high, _STRETCH):
         squares = magnitudes = change = splat(x, 0)
         for j in range(start, min(start + _STRETCH, high), lanes(x)):
             old, p = load(x[:high], j), load(g[:high], j)
-            new = old + (shrink * (load(x_new[:high], j) - old) if shrink else load(x_new[:high], j))
             if l1:
                 p = _pseudo_gradient(old, p, l1)
+            new = old + (shrink * (load(x_new[:high], j) - old) if shrink else _along(direction, history, j, high, p))
+            if l1:
                 side = where_positive(_magnitude(old), old, 0 - p)
                 new = where_positive(
                     side, maximum(new, 0), where_positive(0 - side, 0 - maximum(0 - new, 0), splat(x, 0))

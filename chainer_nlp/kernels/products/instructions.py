@@ -13,7 +13,8 @@ import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
 
-from chainer_nlp.kernels.products.precisions import BFLOAT16, FEATURES, FLOAT32, INT8, INT16, PANEL_BYTES
+from chainer_nlp.kernels.products.precisions import BFLOAT16, FLOAT32, INT8, INT16, PANEL_BYTES
+from chainer_nlp.kernels.runtime.compiler import FEATURES
 from chainer_nlp.kernels.runtime.vectors import emit_multiply_add, emit_shuffle
 
 Step: TypeAlias = Callable[[Any, Any, Any, Any], Any]  # (builder, sums, x, w)

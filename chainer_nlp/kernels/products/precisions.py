@@ -9,16 +9,12 @@ in 8 bits the rows that `quantized` describes.
 """
 
 import numpy as np
-from numba import config
-from numba.core import codegen
 
-from chainer_nlp.kernels.runtime.compiler import shared
+from chainer_nlp.kernels.runtime.compiler import FEATURES, shared
 
 # NumPy has no bfloat16, so uint16 holds its bits.
 FLOAT32, BFLOAT16, INT16, INT8 = map(np.dtype, (np.float32, np.uint16, np.int16, np.int8))
 
-# Those that Numba compiles for, which are part of the cache's key.
-FEATURES = (codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(",")
 PANEL_BYTES = 128 if "+avx512f" in FEATURES else 64  # two vector registers
 BLOCK_GROUPS = 256  # a block of a panel stays in the first-level cache
 RUN = 64  # adjacent 8-bit products, which are summed in the two halves of one group

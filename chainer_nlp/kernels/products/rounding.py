@@ -85,7 +85,7 @@ def _no_scale(row: Array, like: Array) -> float:
 def _int16_scale(row: Array, like: Array) -> float:
     first = second = splat(row, _TINY)
     for j in range(0, len(row), 2 * lanes(row)):
-        a, b = load_two(row, j, len(row) - j)
+        a, b = load(row, j), load(row, j + lanes(row))
         first += a * a
         second += b * b
     return math.sqrt(sum_lanes(first + second)) / _INT16_LENGTH

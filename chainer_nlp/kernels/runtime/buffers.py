@@ -10,7 +10,10 @@ from typing import Any
 import numpy as np
 
 _ALIGNMENT = 64  # a vector that straddles two cache lines costs two loads
-_SMALLEST, _LARGEST = 1 << 15, 1 << 27  # bytes; the allocator recycles below, and above is too much to keep
+_SMALLEST, _LARGEST = (
+    1 << 12,
+    1 << 27,
+)  # bytes; below, aligning would cost more than it saves; above is too much to keep
 _IDLE_WHILE_WORKING, _IDLE_BETWEEN_JOBS = 1 << 28, 1 << 26  # bytes
 
 

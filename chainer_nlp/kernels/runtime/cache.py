@@ -52,7 +52,6 @@ class KernelCache(NullCache):
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         """None, if the kernel has to be compiled."""
-        context.refresh()
         try:
             entry = self._path(signature, context.codegen()).read_bytes()
         except OSError:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
-from numba.core import event
+from numba.core import codegen, event
 from numba.core.types import unliteral
 from numba.extending import overload, register_jitable
 
@@ -14,6 +14,11 @@ from chainer_nlp.kernels.runtime import cache
 from chainer_nlp.kernels.runtime.linking import HelperCompiler, KernelCompiler
 
 log = logging.getLogger(__name__)
+
+# Of the processor that Numba compiles for. They are part of the cache's key.
+FEATURES = (codegen.get_host_cpu_features() if numba.config.CPU_FEATURES is None else numba.config.CPU_FEATURES).split(
+    ","
+)
 
 _KERNELS = "chainer_nlp.kernels."
 

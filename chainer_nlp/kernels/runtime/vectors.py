@@ -18,7 +18,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from chainer_nlp.kernels.runtime.compiler import inline
+from chainer_nlp.kernels.runtime.compiler import FEATURES, inline
 
 VECTOR_BYTES = 64
 _I32, _I64 = ir.IntType(32), ir.IntType(64)
@@ -61,6 +61,17 @@ def _first_lanes(builder: Any, left: Any, count: int) -> Any:
     return builder.icmp_signed("<", numbers, emit_splat(builder, builder.trunc(left, _I32), count))
 
 
+def _emit_masked_load(builder: Any, pointer: Any, left: Any, fill: Any) -> Any:
+    vector = fill.type
+    arguments = [
+        builder.bitcast(pointer, vector.as_pointer()),
+        _I32(4),
+        _first_lanes(builder, left, vector.count),
+        fill,
+    ]
+    return _call(builder, "masked.load", vector, vector, arguments)
+
+
 def emit_load(builder: Any, pointer: Any, left: Any, fill: Any) -> Any:
     """Load from `pointer`, where `left` elements remain; lanes beyond them come from `fill`."""
     vector = fill.type
@@ -70,8 +81,7 @@ def emit_load(builder: Any, pointer: Any, left: Any, fill: Any) -> Any:
         with whole:
             builder.store(builder.load(pointer, align=4), loaded)
         with part:
-            arguments = [pointer, _I32(4), _first_lanes(builder, left, vector.count), fill]
-            builder.store(_call(builder, "masked.load", vector, vector, arguments), loaded)
+            builder.store(_emit_masked_load(builder, pointer, left, fill), loaded)
     return builder.load(loaded)
 
 
@@ -83,8 +93,26 @@ def emit_store(builder: Any, pointer: Any, left: Any, value: Any) -> None:
         with whole:
             builder.store(value, pointer, align=4)
         with part:
-            arguments = [value, pointer, _I32(4), _first_lanes(builder, left, vector.count)]
-            _call(builder, "masked.store", ir.VoidType(), vector, arguments)
+            if "+avx512f" in FEATURES:
+                arguments = [value, pointer, _I32(4), _first_lanes(builder, left, vector.count)]
+                _call(builder, "masked.store", ir.VoidType(), vector, arguments)
+            else:
+                with builder.if_then(builder.icmp_signed(">", left, _I64(0))):
+                    _emit_store_by_halves(builder, builder.bitcast(pointer, vector.element.as_pointer()), left, value)
+
+
+def _emit_store_by_halves(builder: Any, pointer: Any, count: Any, value: Any) -> None:
+    """One store for each bit of the count. A masked store takes some 70 cycles on an AMD processor without AVX-512."""
+    while half := value.type.count // 2:
+        low, high = (emit_shuffle(builder, value, value, range(k, k + half)) for k in (0, half))
+        before = builder.block
+        with builder.if_then(builder.icmp_signed("!=", builder.and_(count, _I64(half)), _I64(0))):
+            builder.store(low, builder.bitcast(pointer, low.type.as_pointer()), align=4)
+            stored = builder.block
+        value = builder.phi(low.type)
+        value.add_incoming(low, before)
+        value.add_incoming(high, stored)
+        pointer = builder.gep(pointer, [builder.and_(count, _I64(half))])
 
 
 def emit_multiply_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
@@ -150,10 +178,37 @@ def load_some(typing: Any, array: Any, start: Any, count: Any) -> Any:
     return vector(array, types.intp, types.intp), emit
 
 
+@intrinsic
+def prefetch(typing: Any, array: Any, place: Any) -> Any:
+    """Start fetching the cache line of an element of a contiguous array. It need not exist."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        pointer = builder.gep(context.make_array(array)(context, builder, values[0]).data, [values[1]])
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _I32, _I32, _I32])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(
+            function, [builder.bitcast(pointer, cgutils.voidptr_t), _I32(0), _I32(3), _I32(1)]
+        )  # to read, soon
+
+    return types.void(array, types.intp), emit
+
+
+@intrinsic
+def _load_masked(typing: Any, array: Any, start: Any, count: Any) -> Any:
+    vector = Vector(array.dtype)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pointer = builder.gep(context.make_array(array)(context, builder, values[0]).data, [values[1]])
+        load = _emit_masked_load if "+avx" in FEATURES else emit_load
+        return load(builder, pointer, values[2], context.get_value_type(vector)(None))
+
+    return vector(array, types.intp, types.intp), emit
+
+
 @inline
 def load_two(array: Any, start: int, count: int) -> tuple[Any, Any]:
-    """Two adjacent vectors. A loop that sums both at once takes hardly longer than one that sums one."""
-    return load_some(array, start, count), load_some(array, start + lanes(array), count - lanes(array))
+    """Two adjacent vectors, as `load_some` gives them. It has no branch, and suits a loop in which `count` stays."""
+    return _load_masked(array, start, count), _load_masked(array, start + lanes(array), count - lanes(array))
 
 
 @inline

@@ -11,9 +11,10 @@ from chainer_nlp.kernels.runtime import buffers
 from chainer_nlp.kernels.runtime.compiler import helper, inline, kernel
 from chainer_nlp.kernels.runtime.dispatch import Array
 from chainer_nlp.kernels.runtime.threads import parallel_kernel, parts_for, split_evenly
-from chainer_nlp.kernels.runtime.vectors import lanes, load, load_two, splat, store, zero_row
+from chainer_nlp.kernels.runtime.vectors import lanes, load, load_two, prefetch, splat, store, zero_row
 
 NO_ORIGIN = -1
+_AHEAD = np.uint64(16)  # entries, whose rows are on their way from memory
 
 
 class CSR(NamedTuple):
@@ -71,6 +72,12 @@ def value_of(matrix: CSR, entry: int) -> Array:
     return matrix.values[entry] if len(matrix.values) else np.float32(1)
 
 
+def only_entries(matrix: CSR, is_kept: np.ndarray) -> CSR:
+    kept = np.flatnonzero(is_kept)
+    values = matrix.values[kept] if len(matrix.values) else matrix.values
+    return CSR(kept.searchsorted(matrix.starts), matrix.ids[kept], values)
+
+
 def table(matrix: CSR, features: Features, origin: int, w: np.ndarray, width: int) -> np.ndarray:
     """(rows, width), in the type of w.
 
@@ -99,11 +106,23 @@ def _span(starts: Array, row: int) -> tuple[Array, Array]:
 @inline
 def _sum_of_rows(matrix: CSR, row: int, dense: Array, origin: int, width: int, left_over: int) -> Array:
     """Two vectors of `sum of value * dense[origin + id * width:]`, of whose elements `left_over` exist."""
+    if len(matrix.values):  # each call becomes a loop of its own, with no test inside
+        return _summed(matrix, row, dense, origin, width, left_over, True)
+    return _summed(matrix, row, dense, origin, width, left_over, False)
+
+
+@inline
+def _summed(matrix: CSR, row: int, dense: Array, origin: int, width: int, left_over: int, has_values: bool) -> Array:
     left = right = splat(dense, 0)
+    last = np.uint64(len(matrix.ids) - 1)
     for e in range(*_span(matrix.starts, row)):
+        coming = origin + matrix.ids[min(e + _AHEAD, last)] * width
+        prefetch(dense, coming)
+        prefetch(dense, coming + lanes(dense) * (left_over > lanes(dense)))
+        prefetch(dense, coming + min(left_over, 2 * lanes(dense)) - 1)
         a, b = load_two(dense, origin + matrix.ids[e] * width, left_over)
-        left += value_of(matrix, e) * a
-        right += value_of(matrix, e) * b
+        left += matrix.values[e] * a if has_values else a
+        right += matrix.values[e] * b if has_values else b
     return left, right
 
 
@@ -153,6 +172,9 @@ def _gather(
     step = lanes(d_table)
     for u in range(bounds[part], bounds[part + 1]):
         o = used[u]
+        coming = features.first[used[min(u + 8, len(used) - 1)]]
+        prefetch(gradient, coming)
+        prefetch(gradient, coming + step)
         target = gradient[features.first[o] : features.first[o + 1]]
         if not len(features.columns):
             for j in range(0, len(target), 2 * step):

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import chainer_nlp
-from chainer_nlp.crf.sparse.link import IndexedBlock, SparseCRF
+from chainer_nlp.crf.sparse.link import SparseCRF
 from chainer_nlp.crf.sparse.templates import parse_templates
 from chainer_nlp.store.scratch import Scratch
 
@@ -121,15 +121,20 @@ def test_online_training_matches_a_direct_transcription(algorithm, threshold):
     assert [ours.get(f, 0) for f in total] == pytest.approx([value / 12 for value in total.values()], abs=1e-9)
 
 
-def test_the_template_model_is_an_ordinary_link_with_a_correct_gradient():
+@pytest.mark.parametrize(
+    ("templates", "threshold"), [(TEMPLATES[2:7], 0), (["%x[0,0]%x[1,0]%y[0]", "%x[0,0]%y[0]", "%y[-1]%y[0]"], 1)]
+)
+def test_the_template_model_is_an_ordinary_link_with_a_correct_gradient(templates, threshold, form):
     sentences, labels = random_corpus(0, real=True)
-    tagger = chainer_nlp.train_tagger(sentences, labels, TEMPLATES[2:7])
+    tagger = chainer_nlp.train_tagger(sentences, labels, templates, threshold=threshold)
     model, cells = tagger.model, tagger.cells(tagger.table_of(sentences))
     (block,) = model.observations.blocks(cells, 10_000, model.w.dtype)
-    example = IndexedBlock(
-        block, np.array([LABELS.index(y) for row in labels for y in row]), model.observations, Scratch()
-    )
-    link = SparseCRF(model.observations, model.features, model.w * 2, Scratch())
+    link = SparseCRF(model.observations, model.features, model.w.copy(), Scratch())
+    example = link.indexed(block, np.array([LABELS.index(y) for row in labels for y in row]))
+    assert bool(len(example.to_scores.to)) == bool(threshold)  # some observations have a single feature
+    for ours, decoders in zip(link.tables(example), model.scorer.tables(block), strict=True):
+        np.testing.assert_allclose(ours, decoders, atol=1e-12)
+    link.w.array *= 2
     chainer.gradient_check.check_backward(lambda: link(example), (), np.array(0.7), link.w, eps=1e-6, atol=1e-6)
 
 
