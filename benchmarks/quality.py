@@ -1,6 +1,7 @@
 """Long runs that measure quality: `python -m benchmarks.quality [NAME ...]`, with the names in docs/benchmarks.md.
 
-Each trains through the real command, choosing on dev data, and then scores the test set once.
+Each trains through the real command, choosing on dev data, and then scores the test set once, and once more
+with the model quantised.
 """
 
 import subprocess
@@ -14,6 +15,7 @@ from benchmarks.timing import data_file, program
 PTB_OPTIONS = "--bptt 35 --batch-size 32 --epochs 12"
 CHUNKERS = {"chunk-crf": "", "chunk-bilstm": "--arch bilstm-crf"}
 SEGMENTERS = "seg-crf", "seg-bilstm-crf", "seg-ffnn"
+WITHOUT_A_NETWORK = "ptb-ngram", "chunk-crf", "seg-crf"
 
 
 def train_and_test(name: str, group: str, files: dict[str, list[Path]], options: str = "") -> None:
@@ -25,6 +27,9 @@ def train_and_test(name: str, group: str, files: dict[str, list[Path]], options:
     subprocess.run([*command, *training], check=True)
     print(f"{name}: trained in {time.perf_counter() - start:.1f} s; on the test set:", flush=True)
     subprocess.run([*command, "evaluate", "--json", model, *files["test"]], check=True)
+    if name not in WITHOUT_A_NETWORK:
+        subprocess.run([program("chainer-nlp"), "quantize", model, f"{model}.int8"], check=True)
+        subprocess.run([*command, "evaluate", "--json", f"{model}.int8", *files["test"]], check=True)
 
 
 def run(name: str) -> None:
@@ -42,6 +47,10 @@ def run(name: str) -> None:
         command, model = [str(program("chainer-nlp")), "crf"], f"runs/{name}.model"
         subprocess.run([*command, "combine", *(f"runs/{one}.model" for one in CHUNKERS), model], check=True)
         subprocess.run([*command, "evaluate", "--json", model, data_file("conll2000/test.txt")], check=True)
+    elif name == "precision":
+        from benchmarks import precision
+
+        precision.main()
     elif name in SEGMENTERS:
         files = {part: [data_file(f"small_parallel_enja/{part}.ja")] for part in ("train", "dev", "test")}
         train_and_test(name, "seg", files, f"--arch {name.removeprefix('seg-')}")

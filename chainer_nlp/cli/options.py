@@ -157,6 +157,7 @@ _SETTINGS: dict[str, tuple[str, dict[str, Any], str]] = {
     "schedule": ("--schedule", {"choices": CHOICES["schedule"]}, "linear: the rate falls to zero"),
     "warmup": ("--warmup", _REAL, "share of all steps over which the rate rises"),
     "weight_decay": ("--weight-decay", _REAL, "each step takes lr times this from every weight"),
+    "average": ("--average", _REAL, "share of all steps over which the weights are averaged; 0 for none"),
     "clip": ("--clip", _REAL, "largest gradient norm"),
     "precision": (
         "--precision",

@@ -23,6 +23,7 @@ ARCHITECTURES = {
             "schedule": "linear",
             "warmup": 0.05,
             "weight_decay": 0.05,
+            "average": 0.08,
             "batch_size": 128,
             "precision": "auto",
         },

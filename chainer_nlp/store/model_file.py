@@ -17,7 +17,7 @@ from chainer_nlp.store.atomic import check_writable, replacing
 
 FORMAT_VERSION = 2
 SCALES = ":scales"  # after the name of an int8 array, it names the float32 scales of its rows
-_STATE_OF_A_RUN = "optimizer/", "best/", "carried/"
+_STATE_OF_A_RUN = "optimizer/", "average/", "best/", "carried/"
 _HEADER = "chainer_nlp.json"
 _ZIP_MAGIC = b"PK\3\4"
 _FIRST_NAME_AT = 30  # in a zip file

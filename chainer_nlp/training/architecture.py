@@ -9,7 +9,18 @@ from chainer_nlp.errors import InputError, Refusal
 from chainer_nlp.training.settings import PAIRS, Settings
 
 OWN = "own:"  # begins the name of an architecture that is a user's class
-_OF_EVERY_NETWORK = "lr", "schedule", "warmup", "weight_decay", "patience", "batch_size", "clip", "seed", "precision"
+_OF_EVERY_NETWORK = (
+    "lr",
+    "schedule",
+    "warmup",
+    "weight_decay",
+    "average",
+    "patience",
+    "batch_size",
+    "clip",
+    "seed",
+    "precision",
+)
 _OWN_RATES = {"sgd": 0.1, "adagrad": 0.05, "adam": 0.003}
 
 

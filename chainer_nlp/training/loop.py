@@ -50,7 +50,7 @@ def _fit(task: Task, run: Run, on_epoch: EpochCallback | None) -> None:
         trainer.extend(checkpoints)
         trainer.extend(lambda _: report.announce(), name="announce", trigger=updater.is_between_epochs)
         if on_epoch is not None and ranks.is_first:
-            trainer.extend(epoch_callback(task.model, on_epoch), trigger=updater.is_between_epochs)
+            trainer.extend(epoch_callback(updater, on_epoch), trigger=updater.is_between_epochs)
         trainer.extend(lambda _: checkpoints.stop_if_interrupted(), name="stop_if_interrupted")
         trainer.run(show_loop_exception_msg=False)
         stopping.keep_best()

@@ -14,7 +14,7 @@ from chainer_nlp.training.settings import Settings
 Weights: TypeAlias = Mapping[str, np.ndarray] | None  # from a file; None for random ones
 Value = TypeVar("Value")
 
-BYTES_A_WEIGHT = 32  # with its gradient, the optimiser's state, packed copies and the best epoch's
+BYTES_A_WEIGHT = 32  # with its gradient, the optimiser's state, packed copies, its average and the best epoch's
 
 
 class NeuralModel(abc.ABC):
@@ -104,6 +104,17 @@ class NeuralModel(abc.ABC):
         self.private_network.to_device(find_device(device))
         self.renew_stamp()
         return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Chainer pickles a parameter without the scales of quantised weights."""
+        named = self.private_network.namedparams() if self.settings else ()
+        return {**vars(self), "_scales": {name: getattr(parameter, "scales", None) for name, parameter in named}}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        scales = vars(self).pop("_scales", None)
+        for name, parameter in self.private_network.namedparams() if scales else ():
+            parameter.scales = scales[name]
 
     def __copy__(self) -> Self:
         self._is_shared = True  # neither could tell the other of a change

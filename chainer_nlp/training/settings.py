@@ -28,7 +28,7 @@ _WHOLE_NUMBERS = {
     "context": (1, 100),
     "seed": (0, 2**63),
 }
-_SHARES = "dropout", "hide_rare", "label_smoothing", "warmup", "weight_decay"
+_SHARES = "dropout", "hide_rare", "label_smoothing", "warmup", "weight_decay", "average"
 PAIRS = "vocab", "embed", "tokenizer"  # source and target
 
 
@@ -57,6 +57,7 @@ class Settings:
     schedule: str = "constant"
     warmup: float = 0  # the share of all steps over which the rate rises from zero
     weight_decay: float = 0
+    average: float = 0  # the share of all steps over which the weights that are scored and kept are averaged
     batch_size: int = 64
     clip: float = 10.0
     seed: int = 1

@@ -12,6 +12,7 @@ from chainer_nlp.errors import InputError
 from chainer_nlp.functions import DropoutState
 from chainer_nlp.kernels.products.choosing import PRECISIONS
 from chainer_nlp.store.scratch import Scratch
+from chainer_nlp.training.averaging import Average
 from chainer_nlp.training.configuration import configured
 from chainer_nlp.training.optimizer import FusedOptimizer
 from chainer_nlp.training.own_networks import seeded
@@ -36,6 +37,7 @@ class Updater(chainer.training.Updater):
         self.optimizer = FusedOptimizer(settings.optimizer, settings.lr, settings.clip, settings.weight_decay)
         self.optimizer.setup(self.model.private_network)
         self.batches = self._batches_of_this_epoch()
+        self.average = Average(self.model, self.optimizer.gradients.parameters, len(self.batches))
         self.rate_at: Callable[[int], float] = self.scheduled_rate
         if position.batch >= len(self.batches):
             raise InputError("the checkpoint is damaged: it stands past the end of an epoch")
@@ -61,6 +63,7 @@ class Updater(chainer.training.Updater):
         position.words += self.task.words(batch)
         position.steps += 1
         position.batch += 1
+        self.average.update(position.steps)
 
     def _loss(self, share: np.ndarray) -> chainer.Variable | None:
         dropout = DropoutState(self.settings.dropout, self.settings.seed, self.position.steps, share)

@@ -6,6 +6,7 @@ import pytest
 
 from chainer_nlp import AttentionModel, EncoderDecoder
 from chainer_nlp.functions import DropoutState
+from chainer_nlp.kernels.search import attention_network
 from chainer_nlp.mt.beam_search import beam_search
 from chainer_nlp.text.sequences import Sequences
 
@@ -24,9 +25,38 @@ def network(request, rng):
     return model
 
 
-def search(network, sources, width, limit=8, penalty=1, keep=1):
-    with chainer.no_backprop_mode():
-        return beam_search(network, Sequences.of(sources), np.full(len(sources), limit), width, penalty, keep)
+def search(network, sources, width, limit=8, penalty=1, keep=1, compiled=True):
+    limits = np.broadcast_to(limit, len(sources)).copy()
+    with chainer.no_backprop_mode(), chainer.using_config("weights_stamp", object() if compiled else None):
+        return beam_search(network, Sequences.of(sources), limits, width, penalty, keep)
+
+
+@pytest.mark.parametrize("form", ["tuned", "threaded"], indirect=True)
+@pytest.mark.parametrize(("count", "width", "penalty"), [(1, 4, 1), (2, 70, 0), (70, 1, 1), (40, 5, 0.6), (9, 3, 3)])
+def test_the_compiled_search_gives_exactly_the_plain_ones_results(
+    network, count, width, penalty, form, rng, monkeypatch
+):
+    monkeypatch.setattr(attention_network, "_COMMON_WORDS", 4)
+    sources = [rng.integers(7, size=length).tolist() for length in rng.integers(12, size=count)]
+    arguments = sources, width, rng.integers(9, size=count), penalty, min(width, 3)
+    expected = search(network, *arguments, compiled=False)
+    monkeypatch.setattr(network, "extend", None)
+    assert search(network, *arguments) == expected
+
+
+@pytest.mark.parametrize("form", ["threaded"], indirect=True)
+def test_threads_that_share_one_sentences_products_give_the_same_result(form):
+    network = AttentionModel((900, 900), (130, 130), 130)
+    assert search(network, [[3, 700, 5]], 5, keep=5) == search(network, [[3, 700, 5]], 5, keep=5, compiled=False)
+
+
+def test_a_subclass_is_searched_through_its_own_methods():
+    class Curt(AttentionModel):
+        def extend(self, *arguments):
+            logits, *rest = super().extend(*arguments)
+            return logits + 99 * (np.arange(6, dtype=np.float32) == 2), *rest
+
+    assert search(Curt((7, 6), (4, 4), 4), SOURCES, 2)[0][0].words == []
 
 
 @pytest.mark.parametrize("penalty", [0, 1])

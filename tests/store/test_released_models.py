@@ -68,6 +68,8 @@ MAKERS = {
     "crf-auto.v2": lambda p: chainer_nlp.train_tagger(TOKENS, [["B-NP", "L-NP", "U-VP", "O"]] * 3, None, p),
     "crf-pocket.v2": lambda p: chainer_nlp.train_tagger(TOKENS, LABELS, TEMPLATES, p),
     "seg-crf.v2": lambda p: chainer_nlp.train_segmenter(JA, p),
+    "mt-attention-int8.v2": lambda p: chainer_nlp.quantize(FOLDER / "mt-attention.v1", p),
+    "crf-ensemble-int8.v2": lambda p: chainer_nlp.quantize(FOLDER / "crf-ensemble.v1", p),
 }
 
 

@@ -57,7 +57,7 @@ def test_two_ranks_train_the_network_that_one_does(command, cli):
     assert re.findall(r"epoch \d/2  loss \d\.\d\d", together.stderr) == re.findall(
         r"epoch \d/2  loss \d\.\d\d", alone.err
     )
-    assert_same_arrays("one", "two", 1e-4)
+    assert_same_arrays("one", "two", 1e-4 if "encdec" in command else 3e-3)  # the others round to 16 bits
     assert {path.name for path in Path().iterdir()} == {"ja", "en", "one", "two"}
 
 

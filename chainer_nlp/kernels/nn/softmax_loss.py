@@ -18,7 +18,7 @@ import numpy as np
 
 from chainer_nlp.kernels.products import packing, panels
 from chainer_nlp.kernels.products.packing import AS_THEY_ARE, Products
-from chainer_nlp.kernels.products.precisions import ceiling, panel_width, shape_for
+from chainer_nlp.kernels.products.precisions import ceiling, full_block, panel_width, shape_for
 from chainer_nlp.kernels.runtime import buffers
 from chainer_nlp.kernels.runtime.compiler import inline, kernel
 from chainer_nlp.kernels.runtime.dispatch import Array, array_module, overridable
@@ -27,8 +27,7 @@ from chainer_nlp.kernels.runtime.vectors import add_and_max, exp, lanes, load, l
 from chainer_nlp.kernels.runtime.views import shaped
 
 _BLOCK_LOGITS = 1 << 23
-_ROWS_IN_CACHE = 60
-_ROWS_FOR_WEIGHTS = 128
+_ROWS_IN_CACHE = 48
 # Probabilities stop at e^-50, far below rounding error; smaller ones would turn denormal, which is slow.
 _LOWEST_EXPONENT = -50.0
 
@@ -99,7 +98,7 @@ def _softmax_loss_on_cpu(
         _normalise(cuts, tops, sums, means, float(smoothing), losses)
         if differentiate:
             dx_parts = buffers.empty((parts, rows, width), x.dtype)
-            scratch = packing_space(_ROWS_FOR_WEIGHTS), W_packed, dx_parts
+            scratch = packing_space(min(rows, full_block(precision.itemsize))), W_packed, dx_parts
             _differentiate(parts, x[block], W, targets, cuts, first, float(smoothing), logits, sums, *scratch, dW, db)
             sum_parts(dx_parts, dx[block])
     return Outcome(losses, (dx, dW, db) if differentiate else None)
@@ -173,8 +172,9 @@ def _differentiate(
     mine = shaped(logits[part], (len(x), high - low))
     if first:
         packing.pack_into(W[low:high], W_packed)
-    for start in range(0, max(len(x), 1), _ROWS_FOR_WEIGHTS):
-        stop = min(start + _ROWS_FOR_WEIGHTS, len(x))
+    at_once = full_block(space.itemsize)
+    for start in range(0, max(len(x), 1), at_once):
+        stop = min(start + at_once, len(x))
         for n in range(start, stop):
             row = mine[n]
             bias = db[low:high]

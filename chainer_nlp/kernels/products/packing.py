@@ -10,12 +10,12 @@ from numba.extending import intrinsic
 
 from chainer_nlp.kernels.products import quantized
 from chainer_nlp.kernels.products.precisions import BLOCK_GROUPS, INT8, block_depth, groups_for, panel_width, shape_for
-from chainer_nlp.kernels.products.rounding import round_columns, round_row
+from chainer_nlp.kernels.products.rounding import COLUMNS_AHEAD, round_columns, round_row
 from chainer_nlp.kernels.runtime import buffers
 from chainer_nlp.kernels.runtime.compiler import by_types, helper, inline, macro
 from chainer_nlp.kernels.runtime.dispatch import Array
 from chainer_nlp.kernels.runtime.threads import parallel_kernel, parts_for, share
-from chainer_nlp.kernels.runtime.vectors import copy_row, emit_load, emit_store, emit_transposed
+from chainer_nlp.kernels.runtime.vectors import copy_row, emit_load, emit_store, emit_transposed, prefetch
 from chainer_nlp.kernels.runtime.views import as_groups, shaped, stack_space
 
 ROW_GROUPS = BLOCK_GROUPS + 16  # with room for the scale
@@ -101,6 +101,7 @@ def is_narrow(panels: types.Array) -> bool:
 
 def _copy_columns(matrix: Array, low: int, high: int, column: int, panel: Array) -> None:
     for k in range(low, high):
+        prefetch(matrix, k * matrix.shape[1] + column + COLUMNS_AHEAD)
         copy_row(matrix[k, column:], panel[k - low])
 
 

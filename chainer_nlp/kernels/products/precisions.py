@@ -44,6 +44,12 @@ def groups_for(depth: int, itemsize: int) -> int:
 
 
 @shared
+def full_block(itemsize: int) -> int:
+    """The greatest depth of a block."""
+    return BLOCK_GROUPS * numbers_in_group(itemsize)
+
+
+@shared
 def block_depth(depth: int, blocks: int) -> int:
     """Of each block but the last, which has the rest."""
     return ceiling(ceiling(depth, blocks), RUN) * RUN
@@ -54,7 +60,7 @@ def shape_for(depth: int, columns: int, itemsize: int) -> tuple[int, int, int, i
     """The shape of a packed (depth, columns) matrix."""
     numbers = numbers_in_group(itemsize)
     width = panel_width(itemsize)
-    blocks = max(1, ceiling(depth, BLOCK_GROUPS * numbers))
+    blocks = max(1, ceiling(depth, full_block(itemsize)))
     rows = groups_for(min(depth, block_depth(depth, blocks)), itemsize)
     if itemsize == 1:
         rows += 1 + rows // RUN_GROUPS

@@ -23,6 +23,7 @@ from chainer_nlp.kernels.runtime.vectors import (
     load_two,
     max_lanes,
     maximum,
+    prefetch,
     repeating,
     splat,
     sqrt,
@@ -31,6 +32,7 @@ from chainer_nlp.kernels.runtime.vectors import (
 )
 from chainer_nlp.kernels.runtime.views import as_groups, stack_space
 
+COLUMNS_AHEAD = 32  # the processor does not foresee a walk down a matrix, so each fetches for a later one
 _INT16_LENGTH = 32_000.0
 _TINY = 1e-30  # sums of squares start here, so that none is zero or denormal
 _ROUNDER = 1.5 * 2**23  # adding it leaves the nearest whole number in a float32's low bits
@@ -138,6 +140,8 @@ def round_columns(matrix: Array, low: int, high: int, column: int, panel: Array)
         first = second = splat(matrix, _TINY)
         for k in range(0, depth, 2):
             start = (low + k) * matrix.shape[1] + column + j
+            prefetch(matrix, start + COLUMNS_AHEAD)
+            prefetch(matrix, start + matrix.shape[1] + COLUMNS_AHEAD)
             a = load_some(matrix, start, left)
             b = load_some(matrix, start + matrix.shape[1], left if k + 1 < depth else 0)
             store(near, k * step, a)

@@ -59,6 +59,7 @@ class Checkpoints(chainer.training.Extension):
         carried = zip(*filter(None, carried_by_rank), strict=True)
         groups = {
             "optimizer": self.updater.optimizer.state,
+            "average": self.updater.average.arrays,
             "best": self.stopping.best_weights,
             "carried": dict(enumerate(map(np.concatenate, carried))),
         }
@@ -83,6 +84,7 @@ class Checkpoints(chainer.training.Extension):
             self.stopping.best_epoch()  # fails if the history lacks its figures
         self.updater.task.carried = [xp.asarray(ranks.share(array)) for array in group("carried/").values()]
         optimizer.t = position.steps
-        for name, state in optimizer.state.items():
-            require(arrays[f"optimizer/{name}"].shape == state.shape)
-            state[...] = xp.asarray(arrays[f"optimizer/{name}"])
+        for prefix, states in ("optimizer/", optimizer.state), ("average/", self.updater.average.arrays):
+            for name, state in states.items():
+                require(arrays[prefix + name].shape == state.shape)
+                state[...] = xp.asarray(arrays[prefix + name])

@@ -34,7 +34,8 @@ class EarlyStopping(chainer.training.Extension):
         if not self.settings.patience:
             return
         if self.best_epoch() == self.position.epoch:
-            weights = weights_of(self.updater.model.private_network)
+            with self.updater.average.in_place_of_weights():
+                weights = weights_of(self.updater.model.private_network)
             self.best_weights = {name: array.copy() for name, array in weights.items()}
         if self.settings.cool_down and self._is_stale() and self.position.epoch < self.settings.epochs:
             self.position.cooling_after = self.position.epoch
@@ -48,6 +49,8 @@ class EarlyStopping(chainer.training.Extension):
         if self.best_weights:
             log.info("Keeping epoch %d, which was best on the dev data.", self.best_epoch())
             self._go_back()
+        else:
+            self.updater.average.exchange()
 
     def best_epoch(self, among_first: int | None = None) -> int:
         return max(self.history[:among_first], key=self.updater.task.merit)["epoch"]
@@ -77,3 +80,4 @@ class EarlyStopping(chainer.training.Extension):
     def _go_back(self) -> None:
         set_weights(self.updater.model.private_network, self.best_weights)
         self.updater.model.renew_stamp()
+        self.updater.average.start_afresh()

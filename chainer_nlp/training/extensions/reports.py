@@ -76,7 +76,8 @@ class EpochReport(chainer.training.Extension):
             per_step = (ranks.seconds - self.exchanged_before) / (position.steps - self.first_step)
             self.costs += f"  communication {1000 * per_step:.2f} ms a step"
         updater.check_weights()
-        figures = {"loss": position.loss / position.words, **ranks.from_first(updater.task.dev_figures)}
+        with updater.average.in_place_of_weights():
+            figures = {"loss": position.loss / position.words, **ranks.from_first(updater.task.dev_figures)}
         updater.next_epoch()
         updater.model.history.append({"epoch": position.epoch, **figures})
 
@@ -91,8 +92,9 @@ class EpochReport(chainer.training.Extension):
         self._start_clocks()
 
 
-def epoch_callback(model: Any, on_epoch: EpochCallback) -> Callable[[Any], None]:
+def epoch_callback(updater: Updater, on_epoch: EpochCallback) -> Callable[[Any], None]:
     def call_back(_trainer: Any) -> None:
-        on_epoch(model, model.history[-1])
+        with updater.average.in_place_of_weights():
+            on_epoch(updater.model, updater.model.history[-1])
 
     return call_back

@@ -132,7 +132,7 @@ def test_the_template_model_is_an_ordinary_link_with_a_correct_gradient(template
     link = SparseCRF(model.observations, model.features, model.w.copy(), Scratch())
     example = link.indexed(block, np.array([LABELS.index(y) for row in labels for y in row]))
     assert bool(len(example.to_scores.to)) == bool(threshold)  # some observations have a single feature
-    for ours, decoders in zip(link.tables(example), model.scorer.tables(block), strict=True):
+    for ours, decoders in zip(link.tables(example), next(model.scored(cells)).tables, strict=True):
         np.testing.assert_allclose(ours, decoders, atol=1e-12)
     link.w.array *= 2
     chainer.gradient_check.check_backward(lambda: link(example), (), np.array(0.7), link.w, eps=1e-6, atol=1e-6)

@@ -1,0 +1,45 @@
+"""A running average of the weights. It scores better than the weights themselves while the rate is still high."""
+
+import contextlib
+from collections.abc import Iterator, Mapping
+
+import chainer
+
+from chainer_nlp.training.model import NeuralModel
+
+_LONGEST_PERIOD = 8  # steps between updates, each of which is a pass over all the weights
+_EARLY_SHARE = 0.25  # of the steps so far, beyond which it never looks back
+
+
+class Average:
+    """It decays exponentially over a `share` of the run's steps. With a share of 0, it is the weights themselves."""
+
+    def __init__(self, model: NeuralModel, parameters: Mapping[str, chainer.Parameter], steps_an_epoch: int) -> None:
+        self.model = model
+        self.parameters = parameters if model.settings.average else {}
+        self.horizon = model.settings.average * model.settings.epochs * steps_an_epoch
+        self.period = max(1, min(_LONGEST_PERIOD, steps_an_epoch // _LONGEST_PERIOD))
+        self.start_afresh()
+
+    def start_afresh(self) -> None:
+        self.arrays = {name: parameter.array.copy() for name, parameter in self.parameters.items()}
+
+    def update(self, steps: int) -> None:
+        if self.arrays and steps % self.period == 0:
+            rate = min(1, self.period / min(self.horizon, _EARLY_SHARE * steps))
+            for name, array in self.arrays.items():
+                array += rate * (self.parameters[name].array - array)
+
+    def exchange(self) -> None:
+        """The model takes the averages, and they take its weights."""
+        for name, parameter in self.parameters.items():
+            parameter.array, self.arrays[name] = self.arrays[name], parameter.array
+        self.model.renew_stamp()
+
+    @contextlib.contextmanager
+    def in_place_of_weights(self) -> Iterator[None]:
+        self.exchange()
+        try:
+            yield
+        finally:
+            self.exchange()
