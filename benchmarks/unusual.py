@@ -28,6 +28,18 @@ def shapes() -> None:
     article.translator_training("translator, article's size, batch 1, 500 pairs", 500, 100, 100, batch_size=1)
 
 
+def other_translators() -> None:
+    """Briefly trained, and given sources of one sentence or of three."""
+    sources = article.lines("small_parallel_enja/train.ja")[-900:]
+    longer = [" ".join(sources[first : first + 3]) for first in range(0, len(sources), 3)]
+    for width, layers, sentences in (96, 1, sources), (512, 2, longer):
+        translator = train_translator(
+            *article.pairs(6000), hidden=width, embed=width, layers=layers, epochs=2, patience=0
+        )
+        name = f"; {layers} x {width} wide, {len(' '.join(sentences).split()) // len(sentences)} words"
+        modern.quantized_translation(translator, sentences, name, singles=50)
+
+
 COMMANDS = [
     "lm train text ngram --arch ngram",
     "lm score ngram text",
@@ -71,5 +83,6 @@ def busy_core() -> None:
 
 def main() -> None:
     shapes()
+    other_translators()
     growth()
     busy_core()

@@ -5,6 +5,7 @@ import numpy as np
 from chainer_nlp.kernels.products import packing, panels
 from chainer_nlp.kernels.products.packing import AS_THEY_ARE, Products
 from chainer_nlp.kernels.runtime import buffers
+from chainer_nlp.kernels.runtime.compiler import inline
 from chainer_nlp.kernels.runtime.dispatch import Array, array_module, overridable
 from chainer_nlp.kernels.runtime.threads import parallel_kernel, parts_for, share
 from chainer_nlp.kernels.runtime.vectors import add_row, lanes, load, store, tanh
@@ -40,9 +41,14 @@ def _forward(part: int, parts: int, x: Array, W: Array, b: Array, squash: bool, 
     for n in range(low, high):
         if (n - low) % _ROWS_IN_CACHE == 0:
             panels.multiply(x[n : min(n + _ROWS_IN_CACHE, high)], W, y[n:])
-        for j in range(0, len(b), lanes(b)):
-            value = load(y[n], j) + load(b, j)
-            store(y[n], j, tanh(value) if squash else value)
+        add_bias(b, squash, y[n])
+
+
+@inline
+def add_bias(b: Array, squash: bool, y: Array) -> None:
+    for j in range(0, len(b), lanes(b)):
+        value = load(y, j) + load(b, j)
+        store(y, j, tanh(value) if squash else value)
 
 
 @backward.override("cpu")

@@ -24,7 +24,7 @@ from chainer_nlp.kernels.products.packing import AS_THEY_ARE, Products
 from chainer_nlp.kernels.runtime import buffers
 from chainer_nlp.kernels.runtime.dispatch import Array, array_module, overridable
 from chainer_nlp.kernels.runtime.threads import deal, parallel_kernel, parts_for, share
-from chainer_nlp.kernels.runtime.vectors import add_row, copy_row, lanes, load, store, zero_row
+from chainer_nlp.kernels.runtime.vectors import add_row, copy_row, lanes, load, prefetch, store, zero_row
 from chainer_nlp.kernels.runtime.views import shaped
 
 _ROWS_IN_CACHE = 64
@@ -213,7 +213,10 @@ def _forward(
             lateral = z[low + (r - low) % _ROWS_IN_CACHE]
             step = starts[order[r]] + t
             old = step + order[r]  # the row of the state before it
+            coming = index[min(step + 1, len(index) - 1)]
             for j in range(0, len(b), lanes(b)):
+                prefetch(inputs, coming * len(b) + j)
+                prefetch(gates, (step + 1) * len(b) + j)
                 store(gates[step], j, load(inputs[index[step]], j) + load(lateral, j) + load(b, j))
             cells.step(cell, gates[step], c[old], c[old + 1], current[r])
             copy_row(current[r], h[h_rows[old + 1]])
@@ -287,9 +290,13 @@ def _backward(
             if h_rows[old + 1] < len(d_states):
                 add_row(d_states[h_rows[old + 1]], dh[r])
             cells.step_back(cell, trace.gates[step], trace.c[old], trace.c[old + 1], dc[r], dh[r], dz[r])
-            add_row(dz[r], db[part])
             row = index[step] if steps.is_direct else free_row
-            copy_row(dz[r], steps.dz[row])
+            coming = index[max(step - 1, 0)] if steps.is_direct else free_row + D
+            for j in range(0, dz.shape[1], lanes(dz)):
+                prefetch(trace.gates, (step - 1) * dz.shape[1] + j)
+                prefetch(steps.dz, coming * dz.shape[1] + j)
+                store(db[part], j, load(db[part], j) + load(dz[r], j))
+                store(steps.dz[row], j, load(dz[r], j))
             copy_row(trace.h[h_rows[old]], steps.h_old[direction, row // D])
             steps.used[row] = index[step]
             free_row += D

@@ -17,7 +17,7 @@ from numba.extending import intrinsic
 
 from chainer_nlp.kernels.products.instructions import Instruction, seen_as
 from chainer_nlp.kernels.products.precisions import BFLOAT16, FLOAT32, INT8, RUN_GROUPS, panel_width
-from chainer_nlp.kernels.runtime.vectors import emit_load, emit_multiply_add, emit_splat, emit_store
+from chainer_nlp.kernels.runtime.vectors import emit_load, emit_splat, emit_store
 
 _index = cgutils.intp_t
 _TWO_ONES = 0x10001  # as a group of int16
@@ -79,26 +79,44 @@ class _Tile:
                 builder.store(emit_load(builder, self.out(row, column), left, self.vector(None)), total)
         with cgutils.for_range(builder, self.x.size(1)) as k:
             self.add_products(instruction, sums, k.index)
-        for row, total in zip(self.rows, sums, strict=True):
-            emit_store(builder, self.out(row, column), left, builder.load(total))
+        self.write([builder.load(total) for total in sums], column, cgutils.false_bit)
 
     def emit_with_scales(self, instruction: Instruction, column: Any, adds: Any) -> None:
         builder = self.builder
-        left = builder.sub(self.out.size(1), column)
         groups = builder.sub(self.x.size(1), _index(1))
         sums = self.summed_in_runs(instruction, groups) if instruction.widen else self.summed(instruction, groups)
         w_scales = self.weights(groups)
-        earlier = builder.select(adds, left, _index(0))
+        values = []
         for row, total in zip(self.rows, sums, strict=True):
             value = builder.load(total)
             if instruction.precision != BFLOAT16:
                 value = builder.sitofp(seen_as(builder, value, ir.IntType(32)), self.vector)
-            value = builder.fmul(value, self.inputs(row, groups))
-            start = cgutils.alloca_once_value(builder, self.vector(None))
+            values.append(builder.fmul(builder.fmul(value, self.inputs(row, groups)), w_scales))
+        self.write(values, column, adds)
+
+    def write(self, values: list[Any], column: Any, adds: Any) -> None:
+        """A matrix's last columns may not fill the tile. Those go in a loop, which keeps the code short."""
+        builder = self.builder
+        left = builder.sub(self.out.size(1), column)
+
+        def write_row(row: Any, value: Any, count: Any) -> None:
+            total = cgutils.alloca_once_value(builder, value)
             with builder.if_then(adds):
-                builder.store(emit_load(builder, self.out(row, column), earlier, self.vector(None)), start)
-            value = emit_multiply_add(builder, value, w_scales, builder.load(start))
-            emit_store(builder, self.out(row, column), left, value)
+                builder.store(
+                    builder.fadd(value, emit_load(builder, self.out(row, column), count, self.vector(None))), total
+                )
+            emit_store(builder, self.out(row, column), count, builder.load(total))
+
+        with builder.if_else(builder.icmp_signed(">=", left, _index(self.vector.count)), likely=True) as (whole, part):
+            with whole:
+                for row, value in zip(self.rows, values, strict=True):
+                    write_row(row, value, None)
+            with part:
+                spilt = cgutils.alloca_once(builder, self.vector, len(values))
+                for row, value in zip(self.rows, values, strict=True):
+                    builder.store(value, builder.gep(spilt, [row]))
+                with cgutils.for_range(builder, _index(len(values))) as each:
+                    write_row(each.index, builder.load(builder.gep(spilt, [each.index])), left)
 
     def summed(self, instruction: Instruction, groups: Any) -> list[Any]:
         sums = self.new_sums(self.weights(groups, 1) if instruction.precision == INT8 else self.vector(None))

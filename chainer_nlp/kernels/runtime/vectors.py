@@ -73,9 +73,11 @@ def _emit_masked_load(builder: Any, pointer: Any, left: Any, fill: Any) -> Any:
 
 
 def emit_load(builder: Any, pointer: Any, left: Any, fill: Any) -> Any:
-    """Load from `pointer`, where `left` elements remain; lanes beyond them come from `fill`."""
+    """Load from `pointer`, where `left` elements remain; lanes beyond them come from `fill`. None is enough."""
     vector = fill.type
     pointer = builder.bitcast(pointer, vector.as_pointer())
+    if left is None:
+        return builder.load(pointer, align=4)
     loaded = cgutils.alloca_once(builder, vector)
     with builder.if_else(builder.icmp_signed(">=", left, _I64(vector.count)), likely=True) as (whole, part):
         with whole:
@@ -86,9 +88,12 @@ def emit_load(builder: Any, pointer: Any, left: Any, fill: Any) -> Any:
 
 
 def emit_store(builder: Any, pointer: Any, left: Any, value: Any) -> None:
-    """Store at `pointer` as many lanes as the `left` elements that remain have room for."""
+    """Store at `pointer` as many lanes as the `left` elements that remain have room for. None is all."""
     vector = value.type
     pointer = builder.bitcast(pointer, vector.as_pointer())
+    if left is None:
+        builder.store(value, pointer, align=4)
+        return
     with builder.if_else(builder.icmp_signed(">=", left, _I64(vector.count)), likely=True) as (whole, part):
         with whole:
             builder.store(value, pointer, align=4)

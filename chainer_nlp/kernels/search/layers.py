@@ -3,12 +3,13 @@
 from typing import NamedTuple
 
 from chainer_nlp.kernels.nn import cells
+from chainer_nlp.kernels.nn.linear import add_bias
 from chainer_nlp.kernels.products import panels
 from chainer_nlp.kernels.runtime import work_sharing
 from chainer_nlp.kernels.runtime.compiler import helper
 from chainer_nlp.kernels.runtime.dispatch import Array
 from chainer_nlp.kernels.runtime.threads import share
-from chainer_nlp.kernels.runtime.vectors import lanes, load, store, tanh
+from chainer_nlp.kernels.runtime.vectors import lanes, load, store
 
 _BYTES_A_THREAD = 50_000  # of weights, which repay handing a product's part to another core
 
@@ -45,9 +46,7 @@ def linear(team: Team, x: Array, layer: Layer, squash: bool, y: Array) -> None:
     """`y[:len(x)] = x W^T + b`, or its tanh."""
     multiply(team, x, layer.W[0], y)
     for n in range(len(x)):
-        for j in range(0, len(layer.b), lanes(y)):
-            value = load(y[n], j) + load(layer.b, j)
-            store(y[n], j, tanh(value) if squash else value)
+        add_bias(layer.b, squash, y[n])
 
 
 @helper
