@@ -143,7 +143,11 @@ def lstm_scoring(model: Any, build: Any) -> None:
     report("the same, quantised", ours, unrounded, "ours in float32")
 
 
+def language_model() -> None:
+    lstm_scoring(*lstm_training())
+
+
 def main() -> None:
     attention_training()
     quantized_translation(beam_translation(), lines("small_parallel_enja/train.ja")[-2000:])
-    lstm_scoring(*lstm_training())
+    language_model()

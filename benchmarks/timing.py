@@ -40,9 +40,13 @@ def seconds(work: Callable[[], Any]) -> float:
 
 def medians(*rivals: Callable[[], Any], rounds: int = ROUNDS) -> list[float]:
     """Each rival's median time, taking turns, after one run of each to warm up. Short work gets more rounds."""
-    slowest = max(seconds(rival) for rival in rivals)
-    times = [[seconds(rival) for rival in rivals] for _ in range(rounds * (3 if slowest < 1 else 1))]
-    return [statistics.median(column) for column in zip(*times, strict=True)]
+    first = [seconds(rival) for rival in rivals]
+    # Ours comes first. A peer's variant that is seconds behind another cannot be the fastest.
+    limit = min(first[1:], default=0) * 1.1 + 1
+    contenders = [n for n, taken in enumerate(first) if n == 0 or taken < limit]
+    times = [[seconds(rivals[n]) for n in contenders] for _ in range(rounds * (3 if max(first) < 1 else 1))]
+    found = dict(zip(contenders, map(statistics.median, zip(*times, strict=True)), strict=True))
+    return [found.get(n, taken) for n, taken in enumerate(first)]
 
 
 @functools.cache

@@ -7,7 +7,8 @@ import chainer
 
 from chainer_nlp.training.model import NeuralModel
 
-_LONGEST_PERIOD = 8  # steps between updates, each of which is a pass over all the weights
+_LONGEST_PERIOD = 16  # steps between updates, each of which is a pass over all the weights
+_FEWEST_AN_EPOCH = 4
 _EARLY_SHARE = 0.25  # of the steps so far, beyond which it never looks back
 
 
@@ -18,7 +19,7 @@ class Average:
         self.model = model
         self.parameters = parameters if model.settings.average else {}
         self.horizon = model.settings.average * model.settings.epochs * steps_an_epoch
-        self.period = max(1, min(_LONGEST_PERIOD, steps_an_epoch // _LONGEST_PERIOD))
+        self.period = max(1, min(_LONGEST_PERIOD, steps_an_epoch // _FEWEST_AN_EPOCH))
         self.start_afresh()
 
     def start_afresh(self) -> None:
