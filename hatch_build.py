@@ -21,6 +21,11 @@ SHA256 = "179f06176f8d7a42385bc7811956db04e68213cfe30f5081491b9e2b6ff70de8"
 BUNDLE = "_chainer_nlp_bundle"
 KEPT = ["chainer", "chainerx", "chainermn", "LICENSE"]
 CAFFE = ["chainer/exporters", "chainer/links/caffe"]  # would need an obsolete protobuf
+SCIPY_USES = [  # a module, what stands before each use, and the part of SciPy
+    ("datasets/svhn", "= ", "io"),
+    ("functions/math/sparse_matmul", "= ", "sparse"),
+    *[(f"functions/math/{name}", "(", "special") for name in ("erfinv", "erfcx", "erfcinv", "ndtri")],
+]
 
 # File, text that must be there, replacement.
 PATCHES = [
@@ -44,6 +49,10 @@ PATCHES = [
         "    with warnings.catch_warnings(action='ignore'):\n        from cupy.cuda import nccl\n",
     ),
     ("chainermn/communicators/_memory_utility.py", "xp.array(v, copy=False, ", "xp.asarray(v, "),
+    # SciPy loads a part when it is first used. Importing these would add a third of a second to every command.
+    ("chainer/distributions/multivariate_normal.py", "import scipy.linalg", "import scipy"),
+    *[(f"chainer/{name}.py", f"from scipy import {part}", "import scipy") for name, _, part in SCIPY_USES],
+    *[(f"chainer/{name}.py", f"{before}{part}.", f"{before}scipy.{part}.") for name, before, part in SCIPY_USES],
 ]
 
 

@@ -23,23 +23,23 @@ def main() -> None:
     )
     print("| --- " * (len(RUNS) + 2) + "|")
     pairs, dev_pairs = (
-        [lines(f"small_parallel_enja/{part}.{side}", 8000) for side in ("ja", "en")] for part in ("train", "dev")
+        [lines(f"small_parallel_enja/{part}.{side}", 6000) for side in ("ja", "en")] for part in ("train", "dev")
     )
     row(
-        "BLEU, 8,000 ja-en pairs, 6 epochs",
-        functools.partial(chainer_nlp.train_translator, *pairs, epochs=6, batch_size=64),
+        "BLEU, 6,000 ja-en pairs, 5 epochs",
+        functools.partial(chainer_nlp.train_translator, *pairs, epochs=5, batch_size=64),
         lambda model: model.evaluate(*dev_pairs)["bleu"],
     )
     row(
-        "Perplexity, 4,000 lines of the Penn Treebank, 4 epochs",
-        functools.partial(chainer_nlp.train_language_model, lines("ptb/ptb.train.txt", 4000), epochs=4),
+        "Perplexity, 3,000 lines of the Penn Treebank, 3 epochs",
+        functools.partial(chainer_nlp.train_language_model, lines("ptb/ptb.train.txt", 3000), epochs=3),
         lambda model: model.evaluate(lines("ptb/ptb.valid.txt"))["perplexity"],
     )
     blocks = "\n".join(lines("conll2000/train.txt")).strip().split("\n\n")
     sentences = [[line.split() for line in block.split("\n")] for block in blocks]
     tokens, labels = ([[token[cells] for token in sentence] for sentence in sentences] for cells in (slice(2), 2))
     row(
-        "Chunk F1, 3,000 sentences of CoNLL-2000, 5 epochs",
-        functools.partial(chainer_nlp.train_tagger, tokens[:3000], labels[:3000], arch="bilstm-crf", epochs=5),
+        "Chunk F1, 2,000 sentences of CoNLL-2000, 4 epochs",
+        functools.partial(chainer_nlp.train_tagger, tokens[:2000], labels[:2000], arch="bilstm-crf", epochs=4),
         lambda model: model.evaluate(tokens[-1000:], labels[-1000:])["f1"],
     )

@@ -37,11 +37,13 @@ class IndexedBlock:
         self.to_scores = self.to_weights = pairs.Pairs(matrix.ids[:0], matrix.ids[:0], matrix.values[:0])
         if is_spread is not None:
             is_single = ~is_spread & (np.diff(features.first) > 0)
-            singles = csr.only_entries(matrix, is_single[matrix.ids])
+            singles = csr.only_entries(matrix, is_single.take(matrix.ids))
             self.to_scores, self.to_weights = map(kept, _both_ways(singles, features, observations.widths[SCORES]))
-            matrix = csr.only_entries(matrix, is_spread[matrix.ids])
+            matrix = csr.only_entries(matrix, is_spread.take(matrix.ids))
             numbers = is_spread.cumsum(dtype=np.uint32) - np.uint32(1)
-            self.block = block._replace(matrices=(kept(matrix._replace(ids=numbers[matrix.ids])), others[0], others[1]))
+            self.block = block._replace(
+                matrices=(kept(matrix._replace(ids=numbers.take(matrix.ids))), others[0], others[1])
+            )
         transposes = (csr.transposed(each, len(observations.keys)) for each in (matrix, *others))
         self.occurrences = [csr.Transposed(scratch.keep(used), kept(rows)) for used, rows in transposes]
 

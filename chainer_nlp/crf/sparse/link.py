@@ -13,6 +13,7 @@ from chainer_nlp.crf.sparse.scorer import Scorer
 from chainer_nlp.functions.crf import CRFLoss
 from chainer_nlp.functions.fused import FusedFunction
 from chainer_nlp.kernels.crf.partition import Tables
+from chainer_nlp.kernels.crf.variances import to_variances
 from chainer_nlp.kernels.runtime.dispatch import Array
 from chainer_nlp.kernels.sparse import csr, pairs
 from chainer_nlp.store.scratch import Scratch
@@ -118,10 +119,8 @@ class ObservedTables(FusedFunction):
         return (gradient if self.into is None else None,)
 
     def _add_curvature(self, gradients: Tables, curvature: Curvature) -> None:
-        """A weight's is the sum of value^2 p (1 - p) where it acts. A token's gradient there is p, or p - 1."""
+        """A weight's is the sum of value^2 p (1 - p) where it acts. It uses the gradients up."""
+        curvature.by_label[:] += to_variances(gradients.scores)
+        to_variances(gradients.local)
         for kind in SCORES, LOCAL:
-            variances = np.abs(gradients[kind])
-            variances -= variances * variances
-            self.example.add_gradient(kind, self.link.features, variances, curvature.by_weight, power=2)
-            if kind == SCORES:
-                curvature.by_label[:] += np.einsum("ty->y", variances)
+            self.example.add_gradient(kind, self.link.features, gradients[kind], curvature.by_weight, power=2)

@@ -20,9 +20,9 @@ from chainer_nlp.kernels.products import packing, panels
 from chainer_nlp.kernels.products.packing import AS_THEY_ARE, Products
 from chainer_nlp.kernels.products.precisions import ceiling, full_block, panel_width, shape_for
 from chainer_nlp.kernels.runtime import buffers
-from chainer_nlp.kernels.runtime.compiler import inline, kernel
+from chainer_nlp.kernels.runtime.compiler import kernel
 from chainer_nlp.kernels.runtime.dispatch import Array, array_module, overridable
-from chainer_nlp.kernels.runtime.threads import parallel_kernel, parts_for, share, sum_parts
+from chainer_nlp.kernels.runtime.threads import parallel_kernel, parts_for, sum_parts
 from chainer_nlp.kernels.runtime.vectors import add_and_max, exp, lanes, load, load_or, maximum, splat, store, sum_lanes
 from chainer_nlp.kernels.runtime.views import shaped
 
@@ -75,9 +75,9 @@ def _softmax_loss_on_cpu(
     x: Array, W: Array, b: Array, targets: np.ndarray, starts: np.ndarray, differentiate: bool, smoothing: float = 0,
     products: Products = AS_THEY_ARE,
 ) -> Outcome:  # fmt: skip
-    W_T = products.weights(W)[0]
-    parts = parts_for(2 * len(x) * W.size, len(W_T))
-    words = ceiling(len(W_T), parts) * panel_width(W_T.itemsize)  # the most that a part has
+    W_T, bounds = _divided(W, products, parts_for(2 * len(x) * W.size, len(W)))
+    parts = len(bounds) - 1
+    words = int((bounds[1:] - bounds[:-1]).max())
     width = W.shape[1]
 
     def packing_space(depth: int) -> np.ndarray:
@@ -94,38 +94,43 @@ def _softmax_loss_on_cpu(
         cuts = starts[block.start : block.stop + 1]
         logits = buffers.empty((parts, rows, words), x.dtype)
         tops, sums, means = np.empty((3, parts, rows), x.dtype)
-        _exponentiate(parts, x[block], W_T, b, targets, cuts, logits, tops, sums, means, losses)
+        _exponentiate(parts, bounds, x[block], W_T, b, targets, cuts, logits, tops, sums, means, losses)
         _normalise(cuts, tops, sums, means, float(smoothing), losses)
         if differentiate:
             dx_parts = buffers.empty((parts, rows, width), x.dtype)
             scratch = packing_space(min(rows, full_block(precision.itemsize))), W_packed, dx_parts
-            _differentiate(parts, x[block], W, targets, cuts, first, float(smoothing), logits, sums, *scratch, dW, db)
+            _differentiate(
+                parts, bounds, x[block], W, targets, cuts, first, float(smoothing), logits, sums, *scratch, dW, db
+            )
             sum_parts(dx_parts, dx[block])
     return Outcome(losses, (dx, dW, db) if differentiate else None)
 
 
-@inline
-def _words_of(part: int, parts: int, b: Array, panel_words: int) -> tuple[int, int]:
-    """Each part takes whole panels."""
-    first, end = share(ceiling(len(b), panel_words), part, parts)
-    return first * panel_words, min(end * panel_words, len(b))
+def _divided(W: Array, products: Products, parts: int) -> tuple[Array, Array]:
+    """The packed weights, and the bounds of each part's words. Weights that a layer keeps are divided by panels."""
+    if products.packed is None:
+        return products.weights(W, parts), np.arange(parts + 1) * len(W) // parts
+    count = products.packed.shape[1]
+    parts = min(parts, count)
+    return products.packed, np.minimum(np.arange(parts + 1) * count // parts * panel_width(W.itemsize), len(W))
 
 
 @parallel_kernel
 def _exponentiate(
-    part: int, parts: int, x: Array, W_T: Array, b: Array, targets: Array, starts: Array,
+    part: int, parts: int, bounds: Array, x: Array, W_T: Array, b: Array, targets: Array, starts: Array,
     logits: Array, tops: Array, sums: Array, means: Array, losses: Array,
 ) -> None:  # fmt: skip
     """For this part's words: the top logit, each e^(logit - top), their sum, and their share of the mean logit.
 
     `losses` gets the targets' logits.
     """
-    low, high = _words_of(part, parts, b, panel_width(x.itemsize))
-    first, end = share(len(W_T), part, parts)
+    low, high = bounds[part], bounds[part + 1]
+    first = 0 if len(W_T) == parts else low // panel_width(x.itemsize)
+    own = W_T[part % len(W_T), first : first + ceiling(high - low, panel_width(x.itemsize))]
     mine = shaped(logits[part], (len(x), high - low))
     for n in range(len(x)):
         if n % _ROWS_IN_CACHE == 0:
-            panels.multiply(x[n : n + _ROWS_IN_CACHE], W_T[first:end], mine[n:])
+            panels.multiply(x[n : n + _ROWS_IN_CACHE], own, mine[n:])
         row = mine[n]
         top = add_and_max(b[low:high], row)
         for k in range(starts[n], starts[n + 1]):
@@ -163,11 +168,12 @@ def _normalise(starts: Array, tops: Array, sums: Array, means: Array, smoothing:
 
 @parallel_kernel
 def _differentiate(
-    part: int, parts: int, x: Array, W: Array, targets: Array, starts: Array, first: bool, smoothing: float,
-    logits: Array, factors: Array, x_packed: Array, space: Array, dx: Array, dW: Array, db: Array,
+    part: int, parts: int, bounds: Array, x: Array, W: Array, targets: Array, starts: Array, first: bool,
+    smoothing: float, logits: Array, factors: Array, x_packed: Array, space: Array, dx: Array, dW: Array,
+    db: Array,
 ) -> None:  # fmt: skip
     """A logit's gradient is its word's expected count less its actual one. Each part adds its own term to dx."""
-    low, high = _words_of(part, parts, db, panel_width(x.itemsize))
+    low, high = bounds[part], bounds[part + 1]
     W_packed = packing.packed_view(space[part], high - low, W.shape[1])
     mine = shaped(logits[part], (len(x), high - low))
     if first:

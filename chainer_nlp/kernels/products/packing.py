@@ -9,7 +9,15 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from chainer_nlp.kernels.products import quantized
-from chainer_nlp.kernels.products.precisions import BLOCK_GROUPS, INT8, block_depth, groups_for, panel_width, shape_for
+from chainer_nlp.kernels.products.precisions import (
+    BLOCK_GROUPS,
+    INT8,
+    block_depth,
+    ceiling,
+    groups_for,
+    panel_width,
+    shape_for,
+)
 from chainer_nlp.kernels.products.rounding import COLUMNS_AHEAD, round_columns, round_row
 from chainer_nlp.kernels.runtime import buffers
 from chainer_nlp.kernels.runtime.compiler import by_types, helper, inline, macro
@@ -29,9 +37,9 @@ class Products(NamedTuple):
     precision: np.dtype | None = None  # of what is packed for one use; None is the weights' own
     packed: np.ndarray | None = None  # what `weights` gives, if the layer keeps it
 
-    def weights(self, W: np.ndarray, directions: int = 1) -> np.ndarray:
-        """The transpose of W, as a packed matrix for each direction. Only a BiLSTM has two."""
-        return pack_each(W, directions, self.precision, transposed=True) if self.packed is None else self.packed
+    def weights(self, W: np.ndarray, count: int = 1) -> np.ndarray:
+        """The transpose of W, as `count` packed matrices, such as one for each of a BiLSTM's directions."""
+        return pack_each(W, count, self.precision, transposed=True) if self.packed is None else self.packed
 
 
 AS_THEY_ARE = Products()
@@ -52,27 +60,28 @@ def pack(matrix: np.ndarray, precision: Any = None) -> np.ndarray:
 
 
 def pack_each(matrix: np.ndarray, count: int, precision: Any = None, transposed: bool = False) -> np.ndarray:
-    """Pack each of some equal runs of rows, or its transpose, as a matrix of its own."""
+    """Pack each of some runs of rows, or its transpose, as a matrix of its own. `share` gives the runs."""
     precision = matrix.dtype if precision is None else precision
-    stacked = np.ascontiguousarray(matrix).reshape(count, len(matrix) // count, matrix.shape[1])
-    depth, columns = stacked.shape[:0:-1] if transposed else stacked.shape[1:]
+    shape = ceiling(len(matrix), count), matrix.shape[1]
+    depth, columns = shape[::-1] if transposed else shape
     panels = buffers.empty((count, *shape_for(depth, columns, precision.itemsize)), precision)
-    _pack(parts_for(50 * matrix.size), stacked, transposed, panels)
+    _pack(parts_for(50 * matrix.size), np.ascontiguousarray(matrix), transposed, panels)
     return panels
 
 
 @parallel_kernel
-def _pack(part: int, parts: int, matrices: Array, transposed: bool, panels: Array) -> None:
+def _pack(part: int, parts: int, matrix: Array, transposed: bool, panels: Array) -> None:
     """The pieces are numbered so that a thread reads adjacent rows of a matrix."""
     _, count, blocks, _, _ = panels.shape
-    for piece in range(*share(len(matrices) * count * blocks, part, parts)):
+    for piece in range(*share(len(panels) * count * blocks, part, parts)):
         m, piece = divmod(piece, count * blocks)
+        low, high = share(len(matrix), m, len(panels))
         if transposed:
             p, block = divmod(piece, blocks)
-            _fill_from_rows(matrices[m], p, block, panels[m])
+            _fill_from_rows(matrix[low:high], p, block, panels[m])
         else:
             block, p = divmod(piece, count)
-            _fill_from_columns(matrices[m], p, block, panels[m])
+            _fill_from_columns(matrix[low:high], p, block, panels[m])
 
 
 @macro

@@ -75,7 +75,7 @@ def value_of(matrix: CSR, entry: int) -> Array:
 def only_entries(matrix: CSR, is_kept: np.ndarray) -> CSR:
     kept = np.flatnonzero(is_kept)
     values = matrix.values[kept] if len(matrix.values) else matrix.values
-    return CSR(kept.searchsorted(matrix.starts), matrix.ids[kept], values)
+    return CSR(kept.searchsorted(matrix.starts), matrix.ids.take(kept), values)
 
 
 def table(matrix: CSR, features: Features, origin: int, w: np.ndarray, width: int) -> np.ndarray:
