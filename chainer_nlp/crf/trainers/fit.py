@@ -36,7 +36,7 @@ TRAINERS: dict[str, Trainer] = {
 
 GoalChooser: TypeAlias = Callable[[Problem], Goal]
 
-_BLOCK_ENTRIES = 1 << 21
+_BLOCK_ENTRIES = 1 << 20
 _FLOAT32_TOLERANCE = 1e-5  # a finer -e than this needs float64
 
 
@@ -122,6 +122,9 @@ def _own_blocks(
         log.say(f"{ranks.size} ranks; their shares are {', '.join(map(str, np.diff(bounds)))} sentences")
     memory.check_observations(observations, shares[ranks.rank], scratch)
 
+    # Each block visits its observations' weights anew, which is much of the work where the lattice is the simplest.
+    entries = _BLOCK_ENTRIES * (2 if observations.chain.order == 1 and not observations.chain.local else 1)
+
     def kept(block: Block) -> Block:
         scores, shared, local = (CSR(*map(scratch.keep, matrix)) for matrix in block.matrices)
         return block._replace(matrices=(scores, shared, local))
@@ -130,6 +133,6 @@ def _own_blocks(
         kept(block)
         for rank, share in enumerate(shares)
         if len(share.starts) > 1
-        for block in observations.blocks(share, _BLOCK_ENTRIES, dtype, learn=True)
+        for block in observations.blocks(share, entries, dtype, learn=True)
         if rank == ranks.rank
     ]
