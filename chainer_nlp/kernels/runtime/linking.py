@@ -13,14 +13,6 @@ from numba.core import codegen, compiler, config
 
 
 class _KernelLibrary(codegen.JITCodeLibrary):
-    def add_linking_library(self, library: Any) -> None:
-        """A helper brings its own helpers along."""
-        super().add_linking_library(library)
-        if isinstance(library, _HelperLibrary):
-            self._linking_libraries.extend(
-                [each for each in library._linking_libraries if each not in self._linking_libraries]
-            )
-
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
 
@@ -36,7 +28,11 @@ class _KernelLibrary(codegen.JITCodeLibrary):
 class _HelperLibrary(_KernelLibrary):
     """It is only ever linked into kernels."""
 
-    def finalize(self) -> None:
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalize_dynamic_globals()
         self._finalized = True
 
     def get_pointer_to_function(self, name: str) -> int:
