@@ -12,7 +12,7 @@ from benchmarks import torch_article as peer
 from benchmarks.timing import DEVICE, compare, data_file, program, run_process
 from chainer_nlp.kernels.nn.lookup import first_with_same_prefix
 from chainer_nlp.lm import architectures as lm
-from chainer_nlp.lm.language_model import LanguageModel
+from chainer_nlp.lm.neural import NeuralLanguageModel
 from chainer_nlp.lm.tasks import SeparateSentences
 from chainer_nlp.machine import default_threads
 from chainer_nlp.mt import train as mt
@@ -71,7 +71,8 @@ def compare_training(name: str, task: Any, run: Run, build: Any, batch_for: Any,
 
 def translation_task(count: int, corpus: Any = None, **settings: Any) -> tuple[Any, Run]:
     """One epoch over the first `count` pairs, with vocabularies from the whole corpus."""
-    run = Run("mt", mt.ARCHITECTURES, {"epochs": 1, **settings})
+    unvaried = {} if settings.get("arch") == "encdec" else {"vary": 0}  # the peer gets the same batches
+    run = Run("mt", mt.ARCHITECTURES, {"epochs": 1, **unvaried, **settings})
     task = mt.TranslationTask(Pairs.of(*corpus or pairs(50_000)), None, run)
     task.sources, task.targets = task.sources.take(np.arange(count)), task.targets.take(np.arange(count))
     return task, run
@@ -82,8 +83,8 @@ def language_model_task(file: str | list[str], count: int, **settings: Any) -> t
         Run("lm", lm.ARCHITECTURES, {"epochs": 1, "patience": 0, **settings}),
         lines(file) if isinstance(file, str) else file,
     )
-    model = LanguageModel(Vocabulary.build(text, run.settings.vocab[0]), run.settings)
-    return SeparateSentences(model, text[:count], None), run
+    model = NeuralLanguageModel(Vocabulary.build(text, run.settings.vocab[0]), run.settings)
+    return SeparateSentences(model, model.vocabulary.encode(text[:count]), None), run
 
 
 def translator_training(name: str, count: int, embed: int, hidden: int, **settings: Any) -> None:

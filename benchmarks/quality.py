@@ -12,13 +12,13 @@ from typing import Any
 
 from benchmarks.timing import data_file, program
 
-PTB_OPTIONS = "--bptt 35 --batch-size 32 --epochs 12"
+TRANSLATORS = "ja-en", "en-ja", "multi30k", "tatoeba"
 CHUNKERS = {"chunk-crf": "", "chunk-bilstm": "--arch bilstm-crf"}
 SEGMENTERS = "seg-crf", "seg-bilstm-crf", "seg-ffnn"
 WITHOUT_A_NETWORK = "ptb-ngram", "chunk-crf", "seg-crf"
 
 
-def train_and_test(name: str, group: str, files: dict[str, list[Path]], options: str = "") -> None:
+def train_and_test(name: str, group: str, files: dict[str, list[Any]], options: str = "") -> None:
     Path("runs").mkdir(exist_ok=True)
     command: list[Any] = [program("chainer-nlp"), group]
     model, start = f"runs/{name}.model", time.perf_counter()
@@ -37,9 +37,22 @@ def run(name: str) -> None:
         parts = "train", "dev", "test"
         files = {part: [data_file(f"small_parallel_enja/{part}.{side}") for side in name.split("-")] for part in parts}
         train_and_test(name, "mt", files)
+    elif name == "multi30k":
+        parts = "train", "dev", "test"
+        train_and_test(
+            name, "mt", {part: [data_file(f"multi30k/{part}.{side}") for side in ("en", "de")] for part in parts}
+        )
+    elif name == "tatoeba":
+        files = {part: [data_file(f"tatoeba_jaen/{part}.tsv")] for part in ("train", "test")}
+        train_and_test(name, "mt", {part: [*paths, "--columns", "2,3"] for part, paths in files.items()})
+    elif name == "ptb-both":  # from the models that the other two leave
+        command, model = [str(program("chainer-nlp")), "lm"], f"runs/{name}.model"
+        members = "runs/ptb.model", "runs/ptb-ngram.model"
+        subprocess.run([*command, "combine", *members, model, "--dev", data_file("ptb/ptb.valid.txt")], check=True)
+        subprocess.run([*command, "evaluate", "--json", model, data_file("ptb/ptb.test.txt")], check=True)
     elif name in ("ptb", "ptb-ngram"):
         files = {part: [data_file(f"ptb/ptb.{part.replace('dev', 'valid')}.txt")] for part in ("train", "dev", "test")}
-        train_and_test(name, "lm", files, PTB_OPTIONS if name == "ptb" else "--arch ngram")
+        train_and_test(name, "lm", files, "--bptt 35" if name == "ptb" else "--arch ngram")
     elif name in CHUNKERS:
         files = {part: [data_file(f"conll2000/{part}.txt")] for part in ("train", "test")}
         train_and_test(name, "crf", files, f"--columns 0,1 {CHUNKERS[name]}")
@@ -59,5 +72,5 @@ def run(name: str) -> None:
 
 
 if __name__ == "__main__":
-    for chosen in sys.argv[1:] or ["ja-en", "en-ja", "ptb", "ptb-ngram", *CHUNKERS, "chunk-both", *SEGMENTERS]:
+    for chosen in sys.argv[1:] or [*TRANSLATORS, "ptb", "ptb-ngram", "ptb-both", *CHUNKERS, "chunk-both", *SEGMENTERS]:
         run(chosen)

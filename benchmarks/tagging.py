@@ -78,7 +78,7 @@ def tagger_training(count: int = 3200) -> None:
         for_training(table.whole_cells(), NO_LABEL, str),
     )
     states = targets_for(labels, table.starts, 1, str)
-    model = NeuralTagger.untrained(table, states.labels, states.states, run.settings, layout)
+    model = NeuralTagger.untrained(table, states, run.settings, layout, None)
     task, network = TaggingTask(model, table, states.ids, None), model.network
     task.tokens = task.tokens.take(np.arange(count))
     compare_training(

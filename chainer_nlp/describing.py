@@ -4,7 +4,8 @@ import os
 import pkgutil
 from typing import Any
 
-from chainer_nlp.store.model_file import SCALES, PathLike, StoredModel, blaming, read_model
+from chainer_nlp.loading import read_any_model
+from chainer_nlp.store.model_file import SCALES, PathLike, StoredModel, blaming, is_arpa
 from chainer_nlp.text.vocabulary import SYMBOLS
 from chainer_nlp.training.architecture import OWN
 from chainer_nlp.training.settings import Settings
@@ -21,9 +22,9 @@ _CHOSEN_BY_TRAINING = "cool_down", "hide_rare"
 
 def describe(path: PathLike) -> dict[str, Any]:
     """The task and architecture, the settings that were really used, sizes, labels and history."""
-    stored = read_model(path)
+    stored = read_any_model(path)
     with blaming(path):
-        file = {"format": stored.version, "bytes": os.path.getsize(path)}
+        file = {"format": "ARPA" if is_arpa(path) else stored.version, "bytes": os.path.getsize(path)}
         if "problem" in stored.header:
             return {"task": "crf", "unfinished": "weights of a crf_learn run, for --resume", **file}
         found = {"task": stored.task, **_model(stored), **file}
@@ -36,21 +37,24 @@ def _model(stored: StoredModel) -> dict[str, Any]:
     header = stored.header
     if "members" in header:
         members = [_model(part) for part in stored.members()]
-        sizes = {"weights": sum(member["sizes"]["weights"] for member in members)}
+        sizes = {"weights": sum(member["sizes"].get("weights", 0) for member in members)}
+        settings = {"weights": header["weights"]} if stored.task == "lm" else {}
+        labels = {"labels": header["labels"]} if stored.task == "crf" else {}
         return {
-            "arch": "ensemble",
-            "settings": {},
+            "arch": header["kind"],
+            "settings": settings,
             "sizes": sizes,
-            "labels": header["labels"],
+            **labels,
             "history": [],
             "members": members,
         }
     if "templates" in header:
         found = _sparse_crf(stored)
     elif header["settings"]["arch"] == "ngram":
-        counts = [len(array) for name, array in stored.arrays.items() if name.endswith("/keys")]
+        counts = header.get("counts") or [len(array) for name, array in stored.arrays.items() if name.endswith("/keys")]
         sizes = {"vocabulary": counts[0], "n-grams": sum(counts)}
-        found = {"arch": "ngram", "settings": {"order": len(counts), "vocab": counts[0]}, "sizes": sizes}
+        settings = {"tokenizer": header.get("tokenizer", "space"), "order": len(counts), "vocab": counts[0]}
+        found = {"arch": "ngram", "settings": settings, "sizes": sizes}
     else:
         found = _network(stored)
     if header.get("layout") or "layout" in header.get("extras", {}):
@@ -96,6 +100,7 @@ def _network(stored: StoredModel) -> dict[str, Any]:
         settings["tokenizer"] = [header[side]["tokenizer"] for side in ("source", "target")]
         sizes["vocabulary"] = [len(SYMBOLS) + len(header[side]["words"]) for side in ("source", "target")]
     elif stored.task == "lm":
+        settings["tokenizer"] = header.get("tokenizer", "space")
         sizes["vocabulary"] = len(SYMBOLS) + len(header["words"])
     elif "words" in header:
         sizes["vocabulary"] = [len(SYMBOLS) + len(words) for words in header["words"]]

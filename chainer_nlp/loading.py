@@ -1,10 +1,14 @@
 """Opening a model file of any task."""
 
+import os
 import pkgutil
+from collections.abc import Iterable
 from typing import Any
 
 from chainer_nlp.errors import InputError
-from chainer_nlp.store.model_file import PathLike, blaming, read_model
+from chainer_nlp.store.model_file import PathLike, StoredModel, blaming, is_arpa, read_model
+from chainer_nlp.text.arguments import listed
+from chainer_nlp.training.architecture import OWN
 
 _CLASSES = {  # by task and kind
     ("crf", "auto"): "crf.frontends.built_in:BuiltInTagger",
@@ -13,7 +17,10 @@ _CLASSES = {  # by task and kind
     ("crf", "dicts"): "crf.frontends.feature_dicts:DictTagger",
     ("crf", "ensemble"): "crf.ensemble:Ensemble",
     ("crf", "pocket"): "crf.frontends.pocket:PocketTagger",
-    ("lm", None): "lm.language_model:LanguageModel",
+    ("lm", "mixture"): "lm.mixture:Mixture",
+    ("lm", "ngram"): "lm.ngram.model:NgramModel",
+    ("lm", None): "lm.neural:NeuralLanguageModel",
+    ("mt", "ensemble"): "mt.ensemble:TranslatorEnsemble",
     ("mt", None): "mt.translator:Translator",
     ("own", None): "own.model:TrainedNetwork",
     ("seg", "bilstm"): "seg.segmenter:Segmenter",
@@ -29,17 +36,57 @@ def load(path: PathLike, task: str | None = None, device: str = "cpu", arch: typ
     It runs no code from the file.
 
     Args:
-        path: the file.
+        path: the file. An n-gram model may be in ARPA format, gzipped or not.
         task: "mt", "lm", "crf" or "seg", to refuse a model of any other.
         device: "cuda" or "cuda:N", for a neural model that is to go straight there.
         arch: the class of a network that you wrote yourself.
     """
-    stored = read_model(path, task)
-    with blaming(path):
-        class_name = _CLASSES[stored.task, stored.header.get("kind")]
-    if arch is not None and stored.task not in _TAKE_A_CLASS:
-        raise InputError(f"{path}: this model is a built-in one; leave arch= out")
-    model_class = pkgutil.resolve_name(f"chainer_nlp.{class_name}")
-    with blaming(path, "does not fit the class" if arch else None):
-        model = model_class.from_stored(stored) if arch is None else model_class.from_stored(stored, arch)
+    model = _model_of(read_any_model(path, task), path, arch)
     return model if device == "cpu" else model.to_device(device)
+
+
+def _model_of(stored: StoredModel, name: PathLike, arch: type | None) -> Any:
+    with blaming(name):
+        class_name = _CLASSES[stored.task, kind_of(stored)]
+    if arch is not None and (stored.task not in _TAKE_A_CLASS or kind_of(stored) == "ngram"):
+        raise InputError(f"{name}: this model is a built-in one; leave arch= out")
+    model_class = pkgutil.resolve_name(f"chainer_nlp.{class_name}")
+    with blaming(name, "does not fit the class" if arch else None):
+        return model_class.from_stored(stored) if arch is None else model_class.from_stored(stored, arch)
+
+
+def kind_of(stored: StoredModel) -> str | None:
+    return "ngram" if stored.header.get("settings") == {"arch": "ngram"} else stored.header.get("kind")
+
+
+def read_any_model(path: PathLike, task: str | None = None) -> StoredModel:
+    """One of our own files, or an ARPA file."""
+    if not is_arpa(path):
+        return read_model(path, task)
+    if task not in (None, "lm"):
+        raise InputError(f"{path}: this ARPA model is for `lm` commands, not `{task}`")
+    return pkgutil.resolve_name("chainer_nlp.lm.ngram.arpa:read_arpa")(path)
+
+
+def members_of(members: Iterable[Any], task: str, arch: type | None = None) -> list[tuple[str, Any]]:
+    """For a model that combines several: each one's name for messages, and a copy of its own.
+
+    They are given as files or as models. `arch` is the class of any stored ones that are a user's own networks.
+    """
+    given = listed(members, "members", "a list of models")
+    if len(given) < 2:
+        raise InputError(f"combining takes at least two models, not {len(given)}")
+    named = []
+    for number, member in enumerate(given):
+        name = f"model {number}"
+        own_class = arch
+        if isinstance(member, str | os.PathLike):
+            name, member = str(member), read_any_model(member, task).without_run()
+        elif hasattr(member, "stored"):
+            own_class = type(member.private_network) if getattr(member, "is_users_own", False) else None
+            member = member.stored()
+        if not isinstance(member, StoredModel) or member.task != task:
+            raise InputError(f"{name}: expected a model for `{task}` commands, or its file's name")
+        is_own = "members" in member.header or member.header.get("settings", {}).get("arch", "").startswith(OWN)
+        named.append((name, _model_of(member, name, own_class if is_own else None)))
+    return named

@@ -20,9 +20,9 @@ def quantize(model: PathLike, out: PathLike) -> None:
     if os.path.exists(out) and os.path.getsize(out) and not read_model(out).is_quantized:
         raise InputError(f"{out}: holds a model in full precision, which would be lost; choose another name")
     stored = read_model(model).without_run()
-    if stored.is_quantized and not any(map(_is_matrix, stored.arrays.items())):
-        raise InputError(f"{model}: this model is quantised already")
     matrices = dict(filter(_is_matrix, stored.arrays.items()))
+    if stored.is_quantized and not matrices:
+        raise InputError(f"{model}: this model is quantised already")
     if not matrices:
         raise InputError(f"{model}: this model has no network, and only a network's weights can be quantised")
     with blaming(model):

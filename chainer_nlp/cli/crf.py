@@ -1,7 +1,6 @@
 """`chainer-nlp crf`, and Pocket CRF's own commands, `crf_learn` and `crf_test`."""
 
 import itertools
-import os
 import sys
 import time
 from argparse import BooleanOptionalAction, Namespace
@@ -29,9 +28,7 @@ def add_to(groups: Any) -> None:
     options.add_unknown(parser)
     options.add_training(parser, ARCHITECTURES)
 
-    parser = options.new_command(commands, combine)
-    parser.add_argument("members", nargs="+", metavar="MODEL")
-    options.describe(parser, combine, ["OUTPUT"], reads_text=False)
+    options.add_combine(commands, combine)
 
     _describe_learn(options.new_command(commands, learn))
     _describe_test(options.new_command(commands, test))
@@ -112,10 +109,7 @@ def train(args: Namespace) -> None:
 
 def combine(args: Namespace) -> None:
     """Join taggers from `crf train` into one, which averages their scores."""
-    if len(args.members) < 2:
-        raise InputError("name at least two models, and then the file to write")
-    if os.path.exists(args.output) and not isinstance(chainer_nlp.load(args.output), chainer_nlp.Ensemble):
-        raise InputError(f"{args.output}: holds a trained model, which would be lost; name the file to write last")
+    options.check_combination(args)
     chainer_nlp.Ensemble([chainer_nlp.load(path, "crf") for path in args.members]).save(args.output)
 
 

@@ -21,21 +21,36 @@ def add_to(groups: Any) -> None:
     options.add_training(parser, ARCHITECTURES)
 
     parser = options.add_command(commands, score, "MODEL", "[FILE]")
-    parser.add_argument("--words", action="store_true", help="print one for each word, and then for </s>")
+    form = parser.add_mutually_exclusive_group()
+    form.add_argument("--words", action="store_true", help="print one for each token, and then for </s>")
+    form.add_argument("--details", action="store_true", help="add the token count, unknown count and perplexity")
 
     options.add_json(options.add_command(commands, evaluate, "MODEL", "FILE"))
 
     parser = options.add_command(commands, generate, "MODEL", reads_text=False)
-    parser.add_argument("--prefix", default="", metavar="TEXT", help="words that each sentence begins with")
-    parser.add_argument("--count", type=options.positive, default=1, metavar="N", help="sentences (default: 1)")
-    parser.add_argument("--limit", type=options.positive, default=100, metavar="N", help="words (default: 100)")
+    parser.add_argument("--prefix", default="", metavar="TEXT", help="text that each sample begins with")
+    parser.add_argument("--count", type=options.positive, default=1, metavar="N", help="samples (default: 1)")
+    parser.add_argument("--lines", type=options.positive, default=1, metavar="N", help="in each, of running text")
+    parser.add_argument(
+        "--limit", type=options.positive, metavar="N", help="tokens a line (default: 100 words, or 500 pieces)"
+    )
     parser.add_argument("--temperature", type=float, default=1, metavar="X", help="0 is greedy (default: 1)")
     parser.add_argument("--top-k", type=options.positive, metavar="N", help="draw from the N likeliest words only")
     parser.add_argument("--seed", type=options.at_least(0), metavar="N", help="default: new sentences each time")
 
     parser = options.add_command(commands, predict, "MODEL", reads_text=False)
     parser.add_argument("--prefix", default="", metavar="TEXT", help="the beginning of a sentence")
-    parser.add_argument("--count", type=options.positive, default=10, metavar="N", help="words (default: 10)")
+    parser.add_argument("--count", type=options.positive, default=10, metavar="N", help="tokens (default: 10)")
+
+    parser = options.add_combine(commands, combine, reads_text=True)
+    weighting = parser.add_mutually_exclusive_group()
+    weighting.add_argument(
+        "--dev", metavar="TEXT", help="sentences on which to fit the weights; default: equal weights"
+    )
+    weighting.add_argument("--weights", type=options.one_or_two(float), metavar="X,X,...", help="one for each model")
+
+    options.describe(options.new_command(commands, export), export, ["MODEL", "OUTPUT"], reads_text=False)
+    options.describe(options.new_command(commands, tokenize), tokenize, ["MODEL", "[FILE]"])
 
 
 def train(args: Namespace) -> None:
@@ -50,28 +65,57 @@ def score(args: Namespace) -> None:
     model = chainer_nlp.load(args.model, "lm", args.device)
 
     def print_block(lines: list[str], _: int) -> None:
-        rows = model.score_words(lines) if args.words else zip(model.score(lines))
-        print_lines(" ".join(f"{value:.6f}" for value in row) for row in rows)
+        if args.details:
+            print_lines("{:.6f}\t{}\t{}\t{:.4f}".format(*figures) for figures in model.score_lines(lines))
+        elif args.words:
+            print_lines(" ".join(f"{value:.6f}" for value in row) for row in model.score_words(lines))
+        else:
+            print_lines(f"{value:.6f}" for value in model.score(lines))
 
     TextFile(args.file, args.encoding).for_each_block(print_block, to_last_text=True)
 
 
 def evaluate(args: Namespace) -> None:
-    """Print a file's perplexity, token count and unknown rate."""
+    """Print a file's perplexity, token count, unknown rate and bits per character."""
     print_figures(
         chainer_nlp.load(args.model, "lm", args.device).evaluate(TextFile(args.file, args.encoding)), args.json
     )
 
 
 def generate(args: Namespace) -> None:
-    """Sample sentences."""
+    """Sample sentences, or running text."""
     if args.temperature == 0 and (args.top_k is not None or args.seed is not None):
         log.warning("--top-k and --seed have no effect at temperature 0, which always takes the likeliest word.")
     model = chainer_nlp.load(args.model, "lm", args.device)
-    print_lines(model.generate(args.count, args.prefix, args.temperature, args.limit, args.seed, args.top_k))
+    samples = model.generate(args.count, args.prefix, args.temperature, args.limit, args.seed, args.top_k, args.lines)
+    print_lines(["\n\n".join(samples)] if args.lines > 1 else samples)
 
 
 def predict(args: Namespace) -> None:
     """Print the likeliest next words, with their natural-log probabilities."""
     words = chainer_nlp.load(args.model, "lm", args.device).next_words(args.prefix, args.count)
     print_lines(f"{word}\t{value:.6f}" for word, value in words)
+
+
+def combine(args: Namespace) -> None:
+    """Interpolate n-gram and neural models into one."""
+    options.check_combination(args)
+    dev = args.dev and TextFile(args.dev, args.encoding)
+    chainer_nlp.Mixture(args.members, dev, args.weights).save(args.output)
+
+
+def export(args: Namespace) -> None:
+    """Write an n-gram model in ARPA format, gzipped if the name ends in .gz."""
+    chainer_nlp.load(args.model, "lm").export(args.output)
+
+
+def tokenize(args: Namespace) -> None:
+    """Print each line's tokens, as the model's ARPA file spells them."""
+    from chainer_nlp.lm.ngram.arpa import spelt_for_arpa
+
+    model = chainer_nlp.load(args.model, "lm")
+
+    def print_block(lines: list[str], _: int) -> None:
+        print_lines(" ".join(spelt_for_arpa(model.tokenize(line))) for line in lines)
+
+    TextFile(args.file, args.encoding).for_each_block(print_block)

@@ -1,6 +1,6 @@
 """`chainer-nlp mt`."""
 
-from argparse import Namespace
+from argparse import BooleanOptionalAction, Namespace
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -9,6 +9,7 @@ from chainer_nlp.cli import options
 from chainer_nlp.cli.running import print_figures, print_lines
 from chainer_nlp.errors import InputError
 from chainer_nlp.mt.architectures import ARCHITECTURES
+from chainer_nlp.mt.measures import BLEU_TOKENIZERS
 from chainer_nlp.text.reader import TextFile
 from chainer_nlp.training.progress import say_on_stdout
 
@@ -35,12 +36,15 @@ def add_to(groups: Any) -> None:
     parser = options.add_command(commands, evaluate, "MODEL")
     _add_pairs(parser, "REFERENCE")
     _add_search(parser)
+    parser.add_argument("--tokenize", choices=BLEU_TOKENIZERS, help="for BLEU; default: chosen from the reference")
     options.add_json(parser)
 
     _add_pairs(options.add_command(commands, score, "MODEL"), "TARGET")
 
     parser = options.add_command(commands, attention, "MODEL", "SENTENCE", "PICTURE", reads_text=False)
     parser.add_argument("--beam", type=options.positive, metavar="N", help="default: 5")
+
+    options.add_combine(commands, combine)
 
 
 def _add_columns(parser: Any) -> None:
@@ -58,11 +62,26 @@ def _add_search(parser: Any) -> None:
     parser.add_argument("--length-penalty", type=float, default=1, metavar="X", help="0 for none (default: 1)")
     parser.add_argument("--keep-unknown", action="store_true", help="print <unk>, not the source word attended to")
     parser.add_argument("--batch-size", type=options.positive, metavar="N", help="sentences; changes no result")
+    parser.add_argument(
+        "--max-length",
+        type=options.positive,
+        metavar="N",
+        help="tokens in a sentence's translation; default: by its source",
+    )
+    parser.add_argument("--glossary", metavar="FILE", help="a term a line: kept, or translated as it says after a tab")
+    parser.add_argument(
+        "--split-sentences",
+        action=BooleanOptionalAction,
+        help="translate a line's sentences one by one; default: as training decided",
+    )
 
 
 def _search_options(args: Namespace) -> dict[str, Any]:
-    given = {name: getattr(args, name) for name in ("beam", "length_penalty", "batch_size")}
-    return {**given, "replace_unknown": not args.keep_unknown}
+    given = {
+        name: getattr(args, name) for name in ("beam", "length_penalty", "batch_size", "max_length", "split_sentences")
+    }
+    glossary = None if args.glossary is None else chainer_nlp.Glossary(TextFile(args.glossary, args.encoding))
+    return {**given, "glossary": glossary, "replace_unknown": not args.keep_unknown}
 
 
 def _check_columns(args: Namespace, *groups: Sequence[str | None]) -> None:
@@ -117,7 +136,8 @@ def evaluate(args: Namespace) -> None:
     """Translate a file, and print BLEU and chrF against its reference."""
     _check_columns(args, [args.source, args.target])
     pairs = _pairs([args.source, args.target], args)
-    print_figures(chainer_nlp.load(args.model, "mt", args.device).evaluate(*pairs, **_search_options(args)), args.json)
+    translator = chainer_nlp.load(args.model, "mt", args.device)
+    print_figures(translator.evaluate(*pairs, args.tokenize, **_search_options(args)), args.json)
 
 
 def score(args: Namespace) -> None:
@@ -134,3 +154,9 @@ def attention(args: Namespace) -> None:
     """Translate one sentence, and draw its attention as a .png, .svg or .pdf."""
     translator = chainer_nlp.load(args.model, "mt", args.device)
     print(translator.draw_attention(args.sentence, args.picture, args.beam))
+
+
+def combine(args: Namespace) -> None:
+    """Make one translator that searches with the mean of several translators' probabilities."""
+    options.check_combination(args)
+    chainer_nlp.TranslatorEnsemble(args.members).save(args.output)

@@ -1,9 +1,12 @@
 """Options that several commands share."""
 
 import argparse
+import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from chainer_nlp.errors import InputError
+from chainer_nlp.store.model_file import check_destination, is_arpa, read_model
 from chainer_nlp.training.architecture import Architectures
 from chainer_nlp.training.settings import CHOICES
 
@@ -66,6 +69,7 @@ def add_training(parser: Any, architectures: Architectures) -> None:
             parser.add_argument(
                 flag, dest=name, **keywords, help=f"{meaning} (default{': ' if is_common else ' for '}{shown})"
             )
+    parser.add_argument("--init", metavar="MODEL", help="start from this finished model, not from random weights")
     add_run_options(parser)
 
 
@@ -79,7 +83,9 @@ def _shown(name: str, default: Any) -> str:
 
 def training_options(args: argparse.Namespace) -> dict[str, Any]:
     """Keywords for a task's training function. Settings that the user left out stay out."""
-    given = {name: getattr(args, name) for name in ["arch", *_SETTINGS] if getattr(args, name, None) is not None}
+    given = {
+        name: getattr(args, name) for name in ["arch", "init", *_SETTINGS] if getattr(args, name, None) is not None
+    }
     return {**given, "resume": args.resume, "force": args.force, "device": args.device, "plot": args.plot}
 
 
@@ -89,6 +95,25 @@ def add_run_options(parser: Any) -> None:
     restart = parser.add_mutually_exclusive_group()
     restart.add_argument("--resume", action="store_true", help="go on from MODEL.checkpoint")
     restart.add_argument("--force", action="store_true", help="discard the unfinished run in MODEL.checkpoint")
+
+
+def add_combine(commands: Any, handler: Handler, reads_text: bool = False) -> Any:
+    parser = new_command(commands, handler)
+    parser.add_argument("members", nargs="+", metavar="MODEL")
+    return describe(parser, handler, ["OUTPUT"], reads_text=reads_text)
+
+
+def check_combination(args: argparse.Namespace) -> None:
+    """A user who forgets the last name must not lose a model by it."""
+    if len(args.members) < 2:
+        raise InputError("name at least two models, and then the file to write")
+    if is_arpa(args.output) or _is_trained_model(args.output):
+        raise InputError(f"{args.output}: holds a trained model, which would be lost; name the file to write last")
+    check_destination(args.output)
+
+
+def _is_trained_model(path: str) -> bool:
+    return os.path.isfile(path) and os.path.getsize(path) > 0 and "members" not in read_model(path).header
 
 
 def add_unknown(parser: Any) -> None:
@@ -143,12 +168,14 @@ _SETTINGS: dict[str, tuple[str, dict[str, Any], str]] = {
     "layers": ("--layers", _WHOLE, "recurrent layers"),
     "tie": ("--tie", {"action": argparse.BooleanOptionalAction}, "share the word table with the output layer"),
     "order": ("--order", _WHOLE, "words in an n-gram, or earlier labels that a label depends on"),
+    "prune": ("--prune", {"type": numbers, "metavar": "N,N,..."}, "drop n-grams seen at most so often, by order"),
     "context": ("--context", _WHOLE, "characters on each side of a gap"),
     "bptt": ("--bptt", _WHOLE, "train on running text, N words a step; 0 is separate sentences"),
     "c": ("-c", _REAL, "the larger, the closer the fit"),
     "threshold": ("-f", _WHOLE, "keep features seen this often with their true labels"),
     "dropout": ("--dropout", _REAL, "share of units dropped"),
     "label_smoothing": ("--label-smoothing", _REAL, "share of each target spread over all words"),
+    "vary": ("--vary", _REAL, "share of pairs varied to resemble typed text; 0 also reads lines as they are"),
     "epochs": ("--epochs", _WHOLE, "most passes over the data"),
     "patience": ("--patience", _WHOLE, "epochs without a better dev figure before stopping; 0 keeps the last"),
     "batch_size": ("--batch-size", _WHOLE, "sentences a step"),

@@ -13,14 +13,17 @@ from chainer_nlp.crf.sparse.templates import label_templates
 from chainer_nlp.crf.states import Targets
 from chainer_nlp.crf.tagger import Tagger
 from chainer_nlp.crf.trainers.options import Options
-from chainer_nlp.errors import InputError
+from chainer_nlp.errors import InputError, Refusal
 from chainer_nlp.store.model_file import PathLike, blaming
-from chainer_nlp.text.spelling import Form, stored_form
+from chainer_nlp.text.spelling import Form
 from chainer_nlp.training.architecture import Architecture, Architectures, choose
+from chainer_nlp.training.continuing import Initial, read_initial
 from chainer_nlp.training.destination import Destination
 from chainer_nlp.training.run import Run
 
 log = logging.getLogger(__name__)
+
+_GENTLE = 0.3  # of the usual c, which then holds the weights nearer to the old ones
 
 
 class Labelled(NamedTuple):
@@ -33,6 +36,7 @@ class TaggerRun(Protocol):
 
     order: int
     form: Form  # the Unicode spelling that the model reads
+    old: Any  # the tagger that it goes on from, if there is one: an initial model, or that of a checkpoint
 
     def train(self, data: Labelled, targets: Targets, dev: Labelled | None, layout: Layout | None) -> Tagger:
         """And save it. A segmenter has no `layout`."""
@@ -41,17 +45,35 @@ class TaggerRun(Protocol):
 def open_run(task: str, architectures: Architectures, path: PathLike | None, options: dict[str, Any]) -> TaggerRun:
     """Only networks keep checkpoints, so to resume without naming an architecture is to resume one."""
     _, architecture = choose(architectures, options.get("arch"))
+    init = options.pop("init", None)
+    if init is not None and not options.get("resume"):
+        initial = read_initial(init, task)
+        if "settings" in initial.stored.header:
+            return _NetworkRun(task, architectures, path, {**options, "init": initial})
+        return _SparseRun(architecture, path, options, _sparse_tagger_of(initial, architecture))
     if architecture.is_network or (options.get("resume") and "arch" not in options):
         return _NetworkRun(task, architectures, path, options)
     return _SparseRun(architecture, path, options)
 
 
-class _SparseRun:
-    """The architecture's class has a `trained(table, targets, order, options, layout)`."""
+def _sparse_tagger_of(initial: Initial, architecture: Architecture) -> Any:
+    with blaming(initial.name):
+        if architecture.is_network:
+            raise Refusal("this model has arch crf, and cannot go on as a network")
+        if initial.stored.header["kind"] != architecture.resolve().kind:
+            raise Refusal("this model has templates or feature dicts; only one from `crf train` can go on here")
+        return architecture.resolve().from_stored(initial.stored)
 
-    def __init__(self, architecture: Architecture, path: PathLike | None, given: dict[str, Any]) -> None:
+
+class _SparseRun:
+    """The architecture's class has a `trained(table, targets, order, options, layout, old)`."""
+
+    def __init__(
+        self, architecture: Architecture, path: PathLike | None, given: dict[str, Any], old: Any = None
+    ) -> None:
         self.architecture = architecture
-        self.form: Form = "NFC"
+        self.old = old
+        self.form: Form = old.form if old else "NFC"
         given.pop("arch", None)
         if given.pop("resume", False) or given.pop("device", "cpu") != "cpu" or given.pop("on_epoch", None):
             raise InputError(
@@ -63,13 +85,17 @@ class _SparseRun:
             log.warning("The seed has no effect on the crf model, in which nothing is random.")
         force, plot = given.pop("force", False), given.pop("plot", None)
         defaults = dict(architecture.defaults)
+        if old is not None:
+            defaults |= {"order": old.chain.order, "c": _GENTLE * defaults["c"]}
         self.order = given.pop("order", defaults.pop("order"))
+        if old is not None and self.order != old.chain.order:
+            raise InputError(f"the model has order {old.chain.order}, and cannot go on with {self.order}")
         label_templates(self.order)  # refuses a bad one
         self.options = Options.of(given, defaults)
         self.destination = Destination(path, force=force, plot=plot)
 
     def train(self, data: Labelled, targets: Targets, dev: Labelled | None, layout: Layout | None) -> Tagger:
-        tagger = self.architecture.resolve().trained(data.table, targets, self.order, self.options, layout)
+        tagger = self.architecture.resolve().trained(data.table, targets, self.order, self.options, layout, self.old)
         self.destination.finish(tagger.stored)
         if dev is not None:
             log.info("dev f1 %(f1).3f (of %(measure)s)  dev accuracy %(accuracy).3f", tagger.evaluate_table(*dev))
@@ -84,10 +110,9 @@ class _NetworkRun:
         self.on_epoch = given.pop("on_epoch", None)
         self.run = Run(task, architectures, given, path)
         self.order = self.run.settings.order
-        self.form: Form = "NFC"
-        if (resumed := self.run.resumed) is not None:
-            with blaming(str(self.run.checkpoint)):
-                self.form = stored_form(resumed.header, itertools.chain.from_iterable(resumed.header["words"]))
+        from_stored = self.run.architecture.resolve().from_stored
+        self.old: Any = self.run.resumed_model(from_stored) or self.run.initial_model(from_stored)
+        self.form: Form = self.old.form if self.old else "NFC"
 
     def train(self, data: Labelled, targets: Targets, dev: Labelled | None, layout: Layout | None) -> Tagger:
         from chainer_nlp.crf.neural.task import TaggingTask
@@ -102,11 +127,9 @@ class _NetworkRun:
             log.warning("The second width of embed has no effect, since only the word is read; see --columns.")
         if dev is None:
             run.go_without_dev()
-        settings = run.settings_for(len(data.table))
-        if (tagger := run.resumed_model(tagger_class.from_stored)) is None:
-            tagger = tagger_class.untrained(data.table, targets.labels, targets.states, settings, layout)
-        elif tagger.states is None:  # a run of format 1 may have begun on the labels as they are
-            targets = Targets(data.labels.names, None, data.labels.ids)
+        settings = run.settings_for(len(data.table), len(data.table.starts) - 1)
+        tagger = self.old if run.resumed else tagger_class.untrained(data.table, targets, settings, layout, self.old)
+        tagger.settings = settings
         fit(TaggingTask(tagger, data.table, targets.ids, dev), run, self.on_epoch)
         tagger.unknown_check.start_afresh()
         return tagger

@@ -11,9 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from chainer_nlp.crf.labels import Labels, as_bytes
-from chainer_nlp.kernels.crf.constraints import Legal
+from chainer_nlp.errors import InputError
+from chainer_nlp.kernels.crf.constraints import FREE, Legal
 from chainer_nlp.kernels.crf.lattice import fits
-from chainer_nlp.text.schemes import BEGINS, INSIDE, SINGLE, ChunkLabels
+from chainer_nlp.text.schemes import BEGINS, INSIDE, OUTSIDE, SINGLE, ChunkLabels
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +27,10 @@ class Targets(NamedTuple):
     ids: np.ndarray  # each token's state, or FREE
 
 
-def targets_for(labels: Labels, starts: np.ndarray, order: int, where: Callable[[int], str]) -> Targets:
+def targets_for(
+    labels: Labels, starts: np.ndarray, order: int, where: Callable[[int], str], with_ends: bool | None = None
+) -> Targets:
+    """`with_ends` decides whether BIO is learnt as BIOES. Unless given, it is wherever it can be."""
     names, ids = labels
     chunks = ChunkLabels(names)
     is_known = ids >= 0
@@ -56,9 +60,37 @@ def targets_for(labels: Labels, starts: np.ndarray, order: int, where: Callable[
         log.warning("%s: %s%s.", where(token), slip, "; it is read as beginning a chunk" * (scheme == "BIO"))
     if scheme == "BIO":
         names, ids = _repaired(chunks, ids, is_illegal)
-        if is_known.all() and fits(len((recoded := _with_ends(names, ids)).names), order):
+        recoded = _with_ends(names, ids, opens_sentence)
+        if with_ends or (with_ends is None and is_known.all() and fits(len(recoded.names), order)):
             return Targets(names, *recoded)
     return Targets(names, names, ids)
+
+
+def targets_after(
+    old_labels: list[str],
+    old_states: list[str] | None,
+    labels: Labels,
+    starts: np.ndarray,
+    order: int,
+    where: Callable[[int], str],
+) -> Targets:
+    """For a tagger that has some labels and states already. Those keep their numbers, and new ones follow."""
+    names = list(dict.fromkeys([*old_labels, *labels.names]))
+    known = Labels(names, _among(names, labels))
+    if old_states is None:
+        return Targets(names, None, known.ids)
+    targets = targets_for(known, starts, order, where, with_ends=old_states != old_labels)
+    scheme = ChunkLabels(old_labels).scheme()
+    if targets.states is None or ChunkLabels(names).scheme() != scheme:
+        raise InputError(f"{where(0)}: the model's labels keep to the {scheme} scheme, and these must too")
+    states = list(dict.fromkeys([*old_states, *targets.states]))
+    names = list(dict.fromkeys([*old_labels, *targets.labels]))
+    return Targets(names, states, _among(states, Labels(targets.states, targets.ids)))
+
+
+def _among(names: list[str], labels: Labels) -> np.ndarray:
+    numbers = np.array(list(map(names.index, labels.names)), labels.ids.dtype)
+    return np.where(labels.ids < 0, labels.ids, numbers[labels.ids])
 
 
 def _repaired(chunks: ChunkLabels, ids: np.ndarray, is_illegal: np.ndarray) -> Labels:
@@ -69,13 +101,15 @@ def _repaired(chunks: ChunkLabels, ids: np.ndarray, is_illegal: np.ndarray) -> L
     return Labels(names, np.where(ids < 0, ids, np.where(is_illegal, opened[ids], same[ids])))
 
 
-def _with_ends(names: list[str], ids: np.ndarray) -> Labels:
-    """Legal BIO as BIOES."""
+def _with_ends(names: list[str], ids: np.ndarray, opens_sentence: np.ndarray) -> Labels:
+    """Legal BIO as BIOES. Before a label that is not known, neither is whether a chunk ends."""
     chunks = ChunkLabels(names)
     closed = chunks.with_letters({"B": "S", "I": "E"})
     states = list(dict.fromkeys([*names, *closed]))
-    is_last = np.roll(chunks.roles[ids] != INSIDE, -1)
-    return Labels(states, np.where(is_last, np.array(list(map(states.index, closed)))[ids], ids))
+    is_last = np.roll((chunks.roles[ids] != INSIDE) | opens_sentence, -1)
+    recoded = np.where(is_last, np.array(list(map(states.index, closed)))[ids], ids)
+    is_undecided = np.roll((ids < 0) & ~opens_sentence, -1) & (chunks.roles[ids] != OUTSIDE)
+    return Labels(states, np.where((ids < 0) | is_undecided, FREE, recoded))
 
 
 def meanings_of(states: Sequence[str], labels: list[str]) -> list[int]:

@@ -210,6 +210,12 @@ class Tagger(abc.ABC, Generic[Input]):
         """Write the model to one file. A crash or a full disk leaves any old one whole."""
         write_model(path, self.stored())
 
+    def expect_as(self, old: "Tagger[Any] | None") -> Self:
+        """A tagger that goes on from an `old` one knows at least as much."""
+        if old is not None:
+            self.unknown_check = UnknownCheck(old.unknown_check.expected)
+        return self
+
     def stored(self) -> StoredModel:
         header, arrays = self.contents()
         common = {"kind": self.kind, "labels": self.labels, "states": self.states, "form": self.form}

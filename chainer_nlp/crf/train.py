@@ -13,7 +13,7 @@ from chainer_nlp.crf.labels import NO_LABEL, Labels, for_training, from_lists
 from chainer_nlp.crf.measures import name_strays
 from chainer_nlp.crf.runs import Labelled, TaggerRun, open_run
 from chainer_nlp.crf.sparse.templates import parse_templates
-from chainer_nlp.crf.states import targets_for
+from chainer_nlp.crf.states import targets_after, targets_for
 from chainer_nlp.crf.tagger import Sentences, Tagger
 from chainer_nlp.crf.trainers.logs import Log
 from chainer_nlp.crf.trainers.options import Options
@@ -46,12 +46,16 @@ def train_tagger(
             `crf train`: every column is read, and the first is the word.
         path: where to save the model, if anywhere.
         options: for a sparse CRF, the fields of `crf.trainers.options.Options`, `force` and `plot`. Without
-            templates, also `arch`, `order` and `dev=(sentences, labels)`; "bilstm-crf" takes the keywords of
+            templates, also `arch`, `order`, `init` and `dev=(sentences, labels)`; "bilstm-crf" takes the keywords of
             `train_language_model`.
     """
     if templates is None:
         return _train_on_lists(sentences, labels, path, **options)
     lines = templates.split("\n") if isinstance(templates, str) else each_line(templates, "templates")
+    if options.pop("init", None) is not None:
+        raise InputError(
+            "init is for taggers without templates; with templates, train on the old and new data together"
+        )
     force, plot = options.pop("force", False), options.pop("plot", None)
     parsed = parse_templates(lines, "templates")
     settings = Options.of(options)
@@ -88,6 +92,9 @@ def train_on_file(
 ) -> Tagger:
     run = open_run("crf", ARCHITECTURES, path, options)
     table, is_conllu = read_annotated(file)
+    if run.old is not None and (run.old.layout.width, run.old.layout.is_conllu) == (table.width, is_conllu):
+        columns = columns or list(map(str, run.old.layout.columns))
+        label = label or str(run.old.layout.label)
     layout = Layout.choose(table, is_conllu, columns, label)
     given = table.whole_cells(layout.label)
     dev_data = None
@@ -114,5 +121,11 @@ def _train(
         dev_table, truth = dev
         layout.tokens(dev_table)  # refuses now what would fail after training
         name_strays(truth, dev_table.where)
-    targets = targets_for(labels, table.starts, run.order, table.where)
+    if (old := run.old) is None:
+        targets = targets_for(labels, table.starts, run.order, table.where)
+    elif len(layout.columns) != len(old.layout.columns):
+        counts = f"reads {len(old.layout.columns)} column(s), and cannot go on with {len(layout.columns)}"
+        raise InputError(f"{table.name}: the model {counts}; see --columns")
+    else:
+        targets = targets_after(old.labels, old.states, labels, table.starts, run.order, table.where)
     return run.train(Labelled(table, labels), targets, None if dev is None else Labelled(*dev), layout)

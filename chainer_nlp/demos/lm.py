@@ -6,6 +6,7 @@ from typing import Any
 
 from chainer_nlp.demos.corpus import command_line, open_corpus
 from chainer_nlp.lm.language_model import LanguageModel
+from chainer_nlp.lm.mixture import Mixture
 from chainer_nlp.lm.train import train_language_model
 from chainer_nlp.training.destination import Destination
 from chainer_nlp.training.plot import plot_history
@@ -28,6 +29,7 @@ RNNS: dict[str, dict[str, Any]] = {
 }
 ON_THE_SAMPLE: list[dict[str, Any]] = [{"batch_size": 16, "lr": 0.1}, {"batch_size": 32}]
 NGRAM = "modified Kneser-Ney 5-gram"
+MIXTURE = "the better RNN and the 5-gram, mixed"
 
 
 def _report(model: LanguageModel, figures: dict[str, Any]) -> None:
@@ -51,6 +53,7 @@ def run(out: Path, sample: bool = False, **options: Any) -> None:
     destination.finish(models[best].stored)
     plot_history(models[best].history, f"{best}, on {corpus.name}", picture)
     models[NGRAM] = train_language_model(text, arch="ngram", vocab=VOCABULARY)
+    models[MIXTURE] = mixture = Mixture([models[best], models[NGRAM]], dev)
 
     on_dev = {name: model.evaluate(dev)["perplexity"] for name, model in models.items()}
     on_test = {name: model.evaluate(test)["perplexity"] for name, model in models.items()}
@@ -61,5 +64,6 @@ def run(out: Path, sample: bool = False, **options: Any) -> None:
     gain = 1 - on_test[best] / on_test[NGRAM]
     verdict = f"beats this one by {gain:.1%}" if gain > 0 else f"is {-gain:.1%} behind this one"
     print(f"The article says that an RNN beats an n-gram model. On the test set, the better RNN on dev {verdict}.")
-    print(f"Saved that one as {model_path}, and its learning curve as {picture}. To sample:")
+    print(f"The mixture gives that RNN a weight of {mixture.weights[0]:.2f}, fitted on the dev set.")
+    print(f"Saved that RNN as {model_path}, and its learning curve as {picture}. To sample:")
     print(f"  {command_line('lm', 'generate', model_path, '--prefix', 'she')}")

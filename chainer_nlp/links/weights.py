@@ -93,12 +93,8 @@ def set_weights(link: chainer.Link, arrays: Mapping[str, Any]) -> None:
 
 
 def _restored(name: str, values: np.ndarray, scales: np.ndarray | None) -> np.ndarray:
-    if scales is None or (values.dtype, values.ndim, scales.dtype, scales.shape) != (
-        np.int8,
-        2,
-        np.float32,
-        values.shape[:1],
-    ):
+    is_quantized = values.dtype == np.int8 and values.ndim == 2
+    if scales is None or not is_quantized or (scales.dtype, scales.shape) != (np.float32, values.shape[:1]):
         raise InputError(f"{name} does not fit its scales")
     with np.errstate(all="ignore"):
         return Quantized(values, scales).restored()

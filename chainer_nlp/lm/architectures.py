@@ -3,11 +3,15 @@
 from chainer_nlp.training.architecture import Architecture, users_own
 
 _WORDS_TO_SEE = 5_000_000
+# The LSTM's defaults under --bptt, where a batch has as many streams as its size.
+RUNNING_WORDS_TO_SEE = 12_500_000
+RUNNING_TEXT = {"batch_size": 32, "weight_decay": 0.15}
 
 ARCHITECTURES = {
     "lstm": Architecture(
         "lm.lstm:LSTMLM",
         defaults={
+            "tokenizer": "auto",
             "vocab": 20_000,
             "embed": 256,
             "hidden": 512,
@@ -28,11 +32,20 @@ ARCHITECTURES = {
     ),
     "rnn": Architecture(
         "lm.rnn:RNNLM",
-        defaults={"vocab": 10_000, "hidden": 100, "epochs": 10, "optimizer": "adam", "schedule": "linear"},
+        defaults={
+            "tokenizer": "auto",
+            "vocab": 10_000,
+            "hidden": 100,
+            "epochs": 10,
+            "optimizer": "adam",
+            "schedule": "linear",
+        },
         rates={"sgd": 0.1, "adagrad": 0.05, "adam": 0.003},
         tied={"embed": "hidden"},
         is_float32=True,
     ),
-    "ngram": Architecture("lm.kneser_ney:KneserNey", defaults={"order": 5, "vocab": None}),
+    "ngram": Architecture(
+        "lm.ngram.model:NgramModel", defaults={"tokenizer": "auto", "order": 5, "vocab": None, "prune": 0}
+    ),
 }
-USERS_OWN = users_own("lm.network:LanguageNetwork", _WORDS_TO_SEE, vocab=20_000, bptt=0)
+USERS_OWN = users_own("lm.network:LanguageNetwork", _WORDS_TO_SEE, tokenizer="auto", vocab=20_000, bptt=0)

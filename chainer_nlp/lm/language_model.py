@@ -1,122 +1,133 @@
-"""The language model that users load."""
+"""What every language model offers. A subclass only gives log probabilities for ids."""
 
-import dataclasses
-import functools
+import abc
+import itertools
 import math
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Protocol, Self
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from chainer_nlp.errors import InputError
-from chainer_nlp.lm.architectures import ARCHITECTURES, USERS_OWN
-from chainer_nlp.lm.kneser_ney import KneserNey
-from chainer_nlp.store.model_file import StoredModel
-from chainer_nlp.text.arguments import as_line
-from chainer_nlp.text.batches import runs_of_tokens
-from chainer_nlp.text.lines import check_lengths, each_line, nonblank_lines
+from chainer_nlp.errors import InputError, TooLongError
+from chainer_nlp.lm.sampling import Predict, Sampler
+from chainer_nlp.store.model_file import PathLike, StoredModel, write_model
+from chainer_nlp.text.arguments import as_line, describe
+from chainer_nlp.text.lines import each_line, nonblank_lines
 from chainer_nlp.text.sequences import Sequences
-from chainer_nlp.text.vocabulary import END, START, UNKNOWN, Vocabulary
-from chainer_nlp.training.architecture import choose, class_of
-from chainer_nlp.training.model import NeuralModel, Value, Weights
-from chainer_nlp.training.settings import Settings
+from chainer_nlp.text.spelling import as_meant, respelt
+from chainer_nlp.text.vocabulary import END, START, SYMBOLS, UNKNOWN, Vocabulary
+from chainer_nlp.training.model import Value
 
-MAX_TOKENS = 100_000  # in a sentence for a network
-_SCORED_AT_ONCE, _LOOKED_UP_AT_ONCE = 8192, 1 << 20  # tokens, by a network and in n-gram tables
-
-
-def _sample(
-    logits: np.ndarray, banned: list[int], temperature: float, top_k: int | None, rng: np.random.Generator
-) -> int:
-    logits = logits.astype(np.float64)
-    logits[banned] = -math.inf
-    if temperature == 0:
-        return int(logits.argmax())
-    if top_k is not None and top_k < len(logits):
-        logits[np.argpartition(-logits, top_k)[top_k:]] = -math.inf
-    running_sums = np.exp((logits - logits.max()) / temperature).cumsum()
-    return int(running_sums.searchsorted(rng.random() * running_sums[-1], "right"))
+_LINES_AT_ONCE = 16_384
+_WORD_LIMIT, _PIECE_LIMIT = 100, 500  # on a sampled line
 
 
-class Predictor(Protocol):
-    """What a `LanguageModel` asks of its network, or of its n-gram tables."""
-
-    def word_log_probs(self, sentences: Sequences) -> np.ndarray:
-        """The natural-log probability of each id, sentence after sentence."""
-
-    def predict(self, state: Any, ids: Sequence[int]) -> tuple[Any, np.ndarray]:
-        """Read `ids` on from `state` (None at a sentence's start): the new state, and the next word's logits."""
-
-    def arrays(self) -> dict[str, np.ndarray]:
-        """For the model file."""
+class WordScore(NamedTuple):
+    log_prob: float  # natural
+    order: int | None  # of the longest n-gram that matched; None unless the model is an n-gram model
+    is_unknown: bool
 
 
-class LanguageModel(NeuralModel):
-    """What `train_language_model` and `load` return.
+class LineScore(NamedTuple):
+    log_prob: float
+    tokens: int  # with the `</s>`
+    unknown: int
+    perplexity: float
 
-    Sentences are strings of space-separated words, or lists of words. Each ends with an implied `</s>`.
+
+class _State(NamedTuple):
+    model: "LanguageModel"
+    inner: Any
+    log_probs: np.ndarray
+
+
+def _perplexity(log_prob: float, tokens: int) -> float:
+    return math.exp(-log_prob / tokens) if -log_prob < 700 * tokens else math.inf
+
+
+class LanguageModel(abc.ABC):
+    """What `train_language_model` and `load` return. `token in model` tells whether it knows a token.
+
+    Sentences are strings in the form of the training text, or lists of words. Each begins with an implied `<s>` and
+    ends with an implied `</s>`, unless `bos` or `eos` is false. Logarithms are natural.
     """
 
-    def __init__(
-        self, vocabulary: Vocabulary, model: Settings | Predictor, weights: Weights = None, arch: type | None = None
-    ) -> None:
-        """From `Settings`, a network is built: of their architecture, or of the user's class `arch`."""
+    settings: Any = None  # of a network
+    order: int | None = None  # of an n-gram model
+    reads_running_text = False
+    samples_unknown = True
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
         self.vocabulary = vocabulary
-        if isinstance(model, Settings):
-            network_class = class_of(model, ARCHITECTURES, arch, USERS_OWN)
-            self.build(functools.partial(network_class.from_settings, len(vocabulary), model), model, weights)
-        else:
-            self.hold(model, None)
+        self.history: list[dict[str, float]] = []
 
-    def decoding(self, action: Callable[[Any], Value]) -> Value:
-        return action(self.private_network) if self.settings is None else super().decoding(action)
+    def score(self, sentences: Iterable[Any], bos: bool = True, eos: bool = True) -> list[float]:
+        """Each sentence's log probability."""
+        return [total for ids, found in self._each_run(sentences, bos, eos) for total in ids.sums(found).tolist()]
 
-    def to_device(self, device: str) -> Self:
-        if self.settings is None and device != "cpu":
-            raise InputError(f"cannot use {device}: an n-gram model has no network, and runs on the CPU only")
-        return self if self.settings is None else super().to_device(device)
+    def score_words(self, sentences: Iterable[Any], bos: bool = True, eos: bool = True) -> list[list[float]]:
+        """The log probability of each token of each sentence, and then of its `</s>`."""
+        return [row for ids, found in self._each_run(sentences, bos, eos) for row in ids.cut(found.tolist())]
 
-    def _encode(self, lines: Sequence[str], is_running: bool = False) -> Sequences:
-        encoded = self.vocabulary.encode(lines, is_input=True)
-        if self.settings is not None and not is_running:
-            check_lengths(encoded, lines, MAX_TOKENS)
-        return encoded.followed_by(END)
+    def score_lines(self, sentences: Iterable[Any]) -> list[LineScore]:
+        """Each sentence's log probability, token count, unknown count and perplexity, by which to filter a corpus."""
+        scores = []
+        for ids, found in self._each_run(sentences, bos=True, eos=True):
+            figures = ids.sums(found), ids.lengths, ids.sums(ids.ids == UNKNOWN).astype(int)
+            for log_prob, tokens, unknown in zip(*(each.tolist() for each in figures), strict=True):
+                scores.append(LineScore(log_prob, tokens, unknown, _perplexity(log_prob, tokens)))
+        return scores
 
-    def score(self, sentences: Iterable[Any]) -> list[float]:
-        """Each sentence's natural-log probability, its `</s>` included."""
-        encoded = self._encode(list(each_line(sentences)))
-        return encoded.sums(self._word_log_probs(encoded)).tolist()
+    def full_scores(self, sentence: str | Sequence[str], bos: bool = True, eos: bool = True) -> list[WordScore]:
+        """For one sentence: each token's log probability, matched order and whether it is unknown."""
+        ((ids, found),) = self._each_run([as_line(sentence, "sentence")], bos, eos)
+        return list(map(WordScore, found.tolist(), self.matched_orders(ids, bos), (ids.ids == UNKNOWN).tolist()))
 
-    def score_words(self, sentences: Iterable[Any]) -> list[list[float]]:
-        """The natural-log probability of each word of each sentence, and then of its `</s>`."""
-        encoded = self._encode(list(each_line(sentences)))
-        return encoded.cut(self._word_log_probs(encoded).tolist())
+    def start_state(self, bos: bool = True) -> Any:
+        """The state before a sentence's first token, for `score_next`. With `bos=False`, it has no context at all."""
+        return _State(self, *self.predict(None, [], bos))
+
+    def score_next(self, state: Any, word: str) -> tuple[WordScore, Any]:
+        """The score of one token, which may be `</s>`, and the state after it. The old state can be used again."""
+        if not (isinstance(state, _State) and state.model is self):
+            raise self.foreign_state()
+        number = self.id_of(word)
+        score = WordScore(float(state.log_probs[number]), None, number == UNKNOWN)
+        return score, _State(self, *self.predict(state.inner, [number]))
+
+    def __contains__(self, word: str) -> bool:
+        return self.id_of(word) != UNKNOWN or word == SYMBOLS[START]
+
+    def tokenize(self, sentence: str | Sequence[str]) -> list[str]:
+        """The tokens that the model reads for a sentence."""
+        return self.vocabulary.split(as_line(sentence, "sentence"))
 
     def next_words(self, prefix: str | Sequence[str] = "", count: int = 10) -> list[tuple[str, float]]:
-        """The likeliest (word, natural-log probability) to follow a `prefix`: `count` of them, best first."""
+        """The likeliest (token, log probability) to follow a `prefix`: `count` of them, best first."""
         if count < 1:
             raise InputError(f"the count must be at least 1, not {count}")
-        ids = self._encode([as_line(prefix, "prefix")]).ids[:-1].tolist()
-        logits = self.decoding(lambda network: network.predict(None, ids))[1].astype(np.float64)
-        log_z = np.logaddexp.reduce(logits) if self.settings else 0  # an n-gram model's are normalised
-        best = [word for word in np.argsort(-logits, kind="stable")[: count + 1].tolist() if word != START][:count]
-        return list(zip(self.vocabulary.tokens(best), (logits[best] - log_z).tolist(), strict=True))
+        log_probs = self.predict(None, self.encode([as_line(prefix, "prefix")]).ids.tolist())[1]
+        best = [word for word in np.argsort(-log_probs, kind="stable")[: count + 1].tolist() if word != START][:count]
+        return list(zip(self.vocabulary.tokens(best), log_probs[best].tolist(), strict=True))
 
     def evaluate(self, sentences: Iterable[Any]) -> dict[str, float]:
-        """`perplexity` over all `tokens` (each `</s>` counts), and the `unknown_rate`. Blank lines are skipped.
+        """`perplexity` over all `tokens` (each `</s>` counts), `unknown_rate` and `bits_per_character`.
 
-        A model that was trained on running text reads the sentences as one text.
+        Blank lines are skipped. A model that was trained on running text reads the sentences as one text.
         """
-        is_running = bool(self.settings and self.settings.bptt)
-        encoded = self._encode(nonblank_lines(sentences, "sentences"), is_running)
-        if is_running:
-            loss = -self.decoding(lambda network: network.running_log_probs(encoded.ids)).mean(dtype=np.float64)
-        else:
-            loss = -self._word_log_probs(encoded).mean()
+        lines = nonblank_lines(sentences, "sentences")
+        ids = self.encode(lines, as_one_text=True).followed_by(END)
+        log_prob = float(self.log_probs(ids, as_one_text=True).sum(dtype=np.float64))
+        is_unknown = ids.ids == UNKNOWN
+        # Without paying to spell them, a model would gain by knowing fewer tokens.
+        unknown = self.vocabulary.unknown_tokens(list(lines.take(ids.sums(is_unknown) > 0)))
+        spelling = 8 * sum(len(token.encode(errors="surrogatepass")) + 1 for token in unknown)
+        characters = sum(len(" ".join(line.split())) + 1 for line in as_meant(list(lines)))
         return {
-            "perplexity": math.exp(loss) if loss < 700 else math.inf,
-            "tokens": len(encoded.ids),
-            "unknown_rate": float((encoded.ids == UNKNOWN).mean()),
+            "perplexity": _perplexity(log_prob, len(ids.ids)),
+            "tokens": len(ids.ids),
+            "unknown_rate": float(is_unknown.mean()),
+            "bits_per_character": (spelling - log_prob / math.log(2)) / characters,
         }
 
     def generate(
@@ -124,60 +135,110 @@ class LanguageModel(NeuralModel):
         count: int = 1,
         prefix: str | Sequence[str] = "",
         temperature: float = 1.0,
-        limit: int = 100,
+        limit: int | None = None,
         seed: int | None = None,
         top_k: int | None = None,
+        lines: int = 1,
     ) -> list[str]:
-        """Sample sentences.
+        """Sample text.
 
         Args:
-            count: how many.
-            prefix: the words that each begins with.
-            temperature: divides the logits; 0 always takes the likeliest word.
-            limit: the most words to add.
-            seed: repeats a run; without it, the sentences are new each time.
-            top_k: draw each word from the k likeliest only.
+            count: how many samples.
+            prefix: the text that each begins with.
+            temperature: divides the logits; 0 always takes the likeliest token.
+            limit: the most tokens to add to a line. It is 100 words, or 500 characters or subwords, unless given.
+            seed: repeats a run; without it, the samples are new each time.
+            top_k: draw each token from the k likeliest only.
+            lines: how many each sample has, joined by line feeds. More than one needs a model of running text.
         """
-        if not 0 <= temperature < math.inf:
-            raise InputError(f"the temperature must be 0 or a positive number, not {temperature}")
-        if top_k is not None and top_k < 1:
-            raise InputError(f"top-k must be at least 1, not {top_k}")
-        rng = np.random.default_rng(seed)
-        banned = [START, UNKNOWN] if self.settings and self.settings.hide_rare else [START]  # its text had no <unk>
-        line = as_line(prefix, "prefix")
-        ids = self._encode([line]).ids[:-1].tolist()
+        if lines < 1:
+            raise InputError(f"a sample needs at least 1 line, not {lines}")
+        if lines > 1 and not self.reads_running_text:
+            raise InputError(
+                "this model's sentences stand alone; raise the count, or train with --bptt for running text"
+            )
+        tokenizer = self.vocabulary.tokenizer
+        most = limit if limit is not None else _WORD_LIMIT if tokenizer.name == "space" else _PIECE_LIMIT
+        banned = [START] if self.samples_unknown else [START, UNKNOWN]
+        sampler = Sampler(temperature, top_k, banned, np.random.default_rng(seed))
+        ids = self.encode([as_line(prefix, "prefix")]).ids.tolist()
 
-        def continuations(network: Predictor) -> list[list[int]]:
-            beginning = network.predict(None, ids)
-            sentences = []
-            for _ in range(count):
-                state, logits = beginning
-                words = list[int]()
-                while len(words) < limit and (word := _sample(logits, banned, temperature, top_k, rng)) != END:
-                    words.append(word)
-                    state, logits = network.predict(state, [word])
-                sentences.append(words)
-            return sentences
+        def samples(predict: Predict) -> list[list[list[int]]]:
+            beginning = predict(None, ids)
+            return [sampler.lines(predict, beginning, lines, most) for _ in range(count)]
 
-        given = self.vocabulary.split(line)
-        return [" ".join([*given, *self.vocabulary.tokens(words)]) for words in self.decoding(continuations)]
+        given = self.tokenize(prefix)
+        return [
+            "\n".join([tokenizer.join(given + self.vocabulary.tokens(first)), *map(self.vocabulary.decode, others)])
+            for first, *others in self.predicting(samples)
+        ]
 
-    def _word_log_probs(self, sentences: Sequences) -> np.ndarray:
-        runs = runs_of_tokens(sentences.lengths, _SCORED_AT_ONCE if self.settings else _LOOKED_UP_AT_ONCE)
-        parts = self.decoding(lambda network: [network.word_log_probs(sentences.take(run)) for run in runs])
-        return np.concatenate([np.empty(0), *parts])
+    def export(self, path: PathLike) -> None:
+        """Write an n-gram model in ARPA format, gzipped if the name ends in `.gz`."""
+        raise InputError(f"{path}: only a language model of --arch ngram can be written as ARPA")
 
+    def save(self, path: PathLike) -> None:
+        """Write the model to one file. A crash or a full disk leaves any old one whole."""
+        write_model(path, self.stored())
+
+    def to_device(self, device: str) -> Self:
+        """Compute on "cpu", "cuda" or "cuda:N" from now on."""
+        if device != "cpu":
+            raise InputError(f"cannot use {device}: an n-gram model has no network, and runs on the CPU only")
+        return self
+
+    def _each_run(self, sentences: Iterable[Any], bos: bool, eos: bool) -> Iterator[tuple[Sequences, np.ndarray]]:
+        """The sentences' ids, some at a time, with their log probabilities."""
+        is_plain = type(sentences) is list and set(map(type, sentences)) <= {str}
+        lines = iter(sentences) if is_plain else each_line(sentences)
+        for first in itertools.count(0, _LINES_AT_ONCE):
+            if not (some := list(itertools.islice(lines, _LINES_AT_ONCE))):
+                return
+            try:
+                ids = self.encode(some)
+            except TooLongError as error:
+                raise TooLongError(first + error.sentence, error.cause) from None
+            ids = ids.followed_by(END) if eos else ids
+            yield ids, self.log_probs(ids, bos)
+
+    def id_of(self, word: str) -> int:
+        if not isinstance(word, str):
+            raise InputError(f"a word must be a string, not {describe(word)}")
+        if word == SYMBOLS[END]:
+            return END
+        ids = self.vocabulary.ids
+        return ids.get(word) or ids.get(respelt([word], self.vocabulary.form)[0], UNKNOWN)
+
+    @staticmethod
+    def foreign_state() -> InputError:
+        return InputError("the state must come from this model's start_state or score_next")
+
+    # What a subclass writes, or may override.
+
+    def encode(self, lines: Sequence[str], as_one_text: bool = False) -> Sequences:
+        """The ids of a user's input, with no marks."""
+        ids = self.vocabulary.encode(lines, is_input=True)
+        self.check_lengths(ids, lines, as_one_text)
+        return ids
+
+    def check_lengths(self, ids: Sequences, lines: Sequence[str], as_one_text: bool) -> None:  # noqa: B027
+        """Refuse a line that is too long to score."""
+
+    @abc.abstractmethod
+    def log_probs(self, sentences: Sequences, bos: bool = True, as_one_text: bool = False) -> np.ndarray:
+        """Of each id, sentence after sentence. `as_one_text` lets a model of running text carry its state on."""
+
+    def matched_orders(self, sentences: Sequences, bos: bool) -> Sequence[int | None]:
+        return [None] * len(sentences.ids)
+
+    @abc.abstractmethod
+    def predict(self, state: Any, ids: Sequence[int], bos: bool = True) -> tuple[Any, np.ndarray]:
+        """Read `ids` on from `state` (None at the start): the new state, and each next id's log probability."""
+
+    def predicting(self, action: Callable[[Predict], Value]) -> Value:
+        """`action(predict)`, for many calls of `predict` whose results need not be normalised."""
+        return action(self.predict)
+
+    @abc.abstractmethod
     def stored(self) -> StoredModel:
-        settings = dataclasses.asdict(self.settings) if self.settings else {"arch": "ngram"}
-        header = {"settings": settings, **self.vocabulary.header(), "history": self.history}
-        return StoredModel("lm", header, self.private_network.arrays())
-
-    @classmethod
-    def from_stored(cls, stored: StoredModel, arch: type | None = None) -> Self:
-        vocabulary = Vocabulary.from_header(stored.header)
-        settings = stored.header["settings"]
-        if not choose(ARCHITECTURES, arch or settings["arch"], USERS_OWN)[1].is_network:
-            return cls(vocabulary, KneserNey.from_arrays(stored.arrays, len(vocabulary)))
-        model = cls(vocabulary, Settings(**settings), stored.arrays, arch)
-        model.history = stored.header["history"]
-        return model
+        """The contents of its file."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from chainer_nlp.errors import InputError
 from chainer_nlp.functions import DropoutState
-from chainer_nlp.lm.language_model import LanguageModel
+from chainer_nlp.lm.neural import NeuralLanguageModel
 from chainer_nlp.text.batches import shuffled_batches
 from chainer_nlp.text.sequences import Sequences
 from chainer_nlp.text.vocabulary import END, SYMBOLS, UNKNOWN
@@ -18,16 +18,16 @@ from chainer_nlp.training.task import Figures, Task
 
 log = logging.getLogger(__name__)
 
-MAX_TRAINING_WORDS = 1000  # in a separate sentence
+MAX_TRAINING_TOKENS = 1000  # in a separate sentence
 
 
-class LanguageModelTask(Task[LanguageModel]):
-    def __init__(self, model: LanguageModel, lines: Sequence[str], dev: Sequence[str] | None) -> None:
+class LanguageModelTask(Task[NeuralLanguageModel]):
+    def __init__(self, model: NeuralLanguageModel, sentences: Sequences, dev: Sequence[str] | None) -> None:
         super().__init__(model)
-        self.sentences = model.vocabulary.encode(lines).followed_by(END)
+        self.sentences = sentences.followed_by(END)
         self.dev = dev
         self.is_rare = np.bincount(self.sentences.ids) == 1
-        self.is_rare[: len(SYMBOLS)] = False
+        self.is_rare[: max(len(SYMBOLS), model.settings.inherited)] = False
         self.settings = model.settings
 
     def teach_unknown_words(self) -> None:
@@ -49,14 +49,14 @@ class LanguageModelTask(Task[LanguageModel]):
 
 
 class SeparateSentences(LanguageModelTask):
-    def __init__(self, model: LanguageModel, lines: Sequence[str], dev: Sequence[str] | None) -> None:
-        super().__init__(model, lines, dev)
-        kept = np.flatnonzero(self.sentences.lengths <= MAX_TRAINING_WORDS + 1)
-        if len(kept) < len(lines):
-            cause = f"have more than {MAX_TRAINING_WORDS} words; to train on running text, use --arch lstm --bptt 35"
+    def __init__(self, model: NeuralLanguageModel, sentences: Sequences, dev: Sequence[str] | None) -> None:
+        super().__init__(model, sentences, dev)
+        kept = np.flatnonzero(self.sentences.lengths <= MAX_TRAINING_TOKENS + 1)
+        if len(kept) < len(sentences):
+            cause = f"have more than {MAX_TRAINING_TOKENS} tokens; to train on running text, use --arch lstm --bptt 35"
             if not len(kept):
                 raise InputError(f"all the lines {cause}")
-            log.info("Skipped %d of %d lines, which %s.", len(lines) - len(kept), len(lines), cause)
+            log.info("Skipped %d of %d lines, which %s.", len(sentences) - len(kept), len(sentences), cause)
             self.sentences = self.sentences.take(kept)
 
     def batches(self, rng: np.random.Generator) -> list[np.ndarray]:

@@ -15,14 +15,15 @@ ARCHITECTURES = {
             "hidden": 256,
             "layers": 2,
             "tie": True,
-            "dropout": 0.2,
+            "dropout": 0.25,
             "label_smoothing": 0.1,
+            "vary": 0.2,
             "epochs": None,
             "patience": None,
             "optimizer": "adam",
             "schedule": "linear",
             "warmup": 0.05,
-            "weight_decay": 0.05,
+            "weight_decay": 0.15,
             "average": 0.08,
             "batch_size": 128,
             "precision": "auto",
@@ -45,5 +46,5 @@ ARCHITECTURES = {
     ),
 }
 USERS_OWN = users_own(
-    "mt.network:TranslationNetwork", _PAIRS_TO_SEE, tokenizer=_AUTO, vocab=(16_000, 16_000), label_smoothing=0
+    "mt.network:TranslationNetwork", _PAIRS_TO_SEE, tokenizer=_AUTO, vocab=(16_000, 16_000), label_smoothing=0, vary=0
 )

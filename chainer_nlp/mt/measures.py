@@ -2,13 +2,24 @@
 
 from collections.abc import Sequence
 
+from chainer_nlp.errors import InputError
 from chainer_nlp.text.spelling import as_meant
 from chainer_nlp.text.tokenizers import choose_tokenizer
 
+BLEU_TOKENIZERS = "none", "13a", "intl", "char", "zh", "ja-mecab", "ko-mecab"  # the others download a model
 
-def bleu_tokenizer(references: Sequence[str]) -> str:
-    """Tokenised text is scored as it stands, unspaced text by characters, and other raw text as is usual."""
-    return {"space": "none", "char": "char", "subword": "13a"}[choose_tokenizer(references)]
+
+def bleu_tokenizer(references: Sequence[str], name: str | None = None) -> str:
+    """Without a `name`, tokenised text is scored as it stands, unspaced text by characters, and the rest by 13a."""
+    if name is None:
+        return {"space": "none", "char": "char", "subword": "13a"}[choose_tokenizer(references)]
+    if name not in BLEU_TOKENIZERS:
+        raise InputError(f"BLEU's tokenizer must be one of {', '.join(BLEU_TOKENIZERS)}, not {name!r}")
+    try:
+        bleu([""], [""], name)
+    except RuntimeError:
+        raise InputError(f"BLEU's tokenizer {name} needs MeCab: pip install 'sacrebleu[{name[:2]}]'") from None
+    return name
 
 
 def bleu(outputs: list[str], references: Sequence[str], tokenize: str) -> float:

@@ -12,15 +12,18 @@ from chainer_nlp.errors import InputError
 from chainer_nlp.functions import DropoutState
 from chainer_nlp.mt.architectures import ARCHITECTURES, USERS_OWN
 from chainer_nlp.mt.measures import bleu, bleu_tokenizer
+from chainer_nlp.mt.preparation import FEWEST_TO_GENERALISE, Preparation
+from chainer_nlp.mt.search import LengthLimit
 from chainer_nlp.mt.translator import Translator
+from chainer_nlp.mt.variation import Variation
 from chainer_nlp.store.model_file import PathLike
 from chainer_nlp.text import held_out
 from chainer_nlp.text.arguments import two_lists
 from chainer_nlp.text.batches import shuffled_batches
 from chainer_nlp.text.pairs import Pairs
-from chainer_nlp.text.spelling import each_as_meant
-from chainer_nlp.text.tokenizers import Subwords, choose_tokenizer, tokenizer_for
-from chainer_nlp.text.vocabulary import Vocabulary
+from chainer_nlp.text.sequences import Sequences
+from chainer_nlp.text.tokenizers import learn_tokenizer
+from chainer_nlp.text.vocabulary import PLACEHOLDERS, Vocabulary
 from chainer_nlp.training.loop import fit
 from chainer_nlp.training.run import Run
 from chainer_nlp.training.task import EpochCallback, Figures, Task
@@ -29,6 +32,8 @@ log = logging.getLogger(__name__)
 
 MAX_TRAINING_TOKENS = 250  # on either side of a pair
 _HELD_OUT = held_out.Amount(share=0.05, fewest=20, most=500)
+_SMALLEST_WITH_PLACEHOLDERS = 100  # of a vocabulary
+_FEWEST_TO_ALIGN = 400  # pairs
 
 
 def train_translator(
@@ -49,7 +54,7 @@ def train_translator(
         dev: (sources, targets) to score after each epoch. Without any, some pairs are held out.
         on_epoch: called as `on_epoch(translator, figures)` when each epoch ends.
         options: the command's, as keywords: `arch`, which may be a subclass of `TranslationNetwork`; that
-            architecture's settings, such as `hidden=256`; and `resume`, `force`, `device` and `plot`.
+            architecture's settings, such as `hidden=256`; and `init`, `resume`, `force`, `device` and `plot`.
     """
     run = Run("mt", ARCHITECTURES, options, path, USERS_OWN)
     dev_pairs = None if dev is None else _complete_pairs(*two_lists(dev, "dev", "(sources, targets)"))
@@ -85,52 +90,102 @@ def _hold_out(pairs: Pairs, run: Run) -> tuple[Pairs, Pairs | None]:
     return pairs.take(split.train), Pairs(*(side.compacted() for side in pairs.take(split.dev)))
 
 
-def _vocabulary_for(side: str, lines: Sequence[str], size: int, tokenizer: str, drop_rare: bool) -> Vocabulary:
-    name = choose_tokenizer(lines) if tokenizer == "auto" else tokenizer
-    if name == "subword":
-        subwords = Subwords.learn(list(each_as_meant(lines)), size)
-        vocabulary = Vocabulary(subwords.pieces, subwords, unknown_share=0)  # it has every character
-    else:
-        vocabulary = Vocabulary.build(lines, size, tokenizer_for(name), drop_rare)
+def _vocabulary_for(
+    side: str, lines: Sequence[str], size: int, tokenizer: str, attends: bool, extra: list[str]
+) -> Vocabulary:
+    # With attention, the rarest words are better spent on teaching the model to use <unk>.
+    size -= len(extra)
+    vocabulary = Vocabulary.for_text(lines, size, learn_tokenizer(tokenizer, lines, size), drop_rare=attends)
+    vocabulary = vocabulary.with_words(extra)
     how = ", chosen from the text" if tokenizer == "auto" else ""
-    log.info("%s: %s tokenizer%s; vocabulary %d.", side, name, how, len(vocabulary))
+    log.info("%s: %s tokenizer%s; vocabulary %d.", side, vocabulary.tokenizer.name, how, len(vocabulary))
     return vocabulary
 
 
-class TranslationTask(Task[Translator]):
-    def __init__(self, pairs: Pairs, dev: Pairs | None, run: Run) -> None:
-        run.use_data(*pairs, *(dev or ()))
-        if dev is None:
-            pairs, dev = _hold_out(pairs, run)
-        settings = run.settings_for(len(pairs[0]))
-        if (model := run.resumed_model(functools.partial(Translator.from_stored, arch=run.own_class))) is None:
-            # With attention, the rarest words are better spent on teaching the model to use <unk>.
-            sides = zip(("Source", "Target"), pairs, settings.vocab, settings.tokenizer, strict=True)
-            source, target = (_vocabulary_for(*side, drop_rare=run.architecture.resolve().attends) for side in sides)
-            model = Translator(source, target, settings, arch=run.own_class)
-        super().__init__(model)
-        _, self.sources, self.targets = self._within_limit(pairs, "pairs")
-        self.dev = dev and self._within_limit(dev, "dev pairs")
-        model.length_ratio = max(1, len(self.targets.ids) / max(1, len(self.sources.ids)))
-        log.info("Training on %d pairs.", len(self.sources))
+def _new_model(pairs: Pairs, run: Run) -> Translator:
+    """It depends on all the pairs, held out or not, so that runs with different seeds can be combined."""
+    settings = run.settings
+    attends = run.architecture.resolve().attends
+    initial = run.initial_model(functools.partial(Translator.from_stored, arch=run.own_class))
+    preparation = initial.preparation if initial else Preparation()
+    if settings.vary:
+        preparation = preparation if initial else Preparation(unifies_width=True, marks_end=attends)
+        preparation = preparation.fitted_to(pairs)
+    has_room = len(pairs.sources) >= FEWEST_TO_GENERALISE and min(settings.vocab) >= _SMALLEST_WITH_PLACEHOLDERS
+    placeholders = PLACEHOLDERS if settings.vary and has_room else []
+    sides = preparation.normalised(pairs.sources), pairs.targets
+    if initial is None:
+        each = zip(("Source", "Target"), sides, settings.vocab, settings.tokenizer, strict=True)
+        source, target = (_vocabulary_for(*side, attends, placeholders) for side in each)
+        model = Translator(source, target, settings, arch=run.own_class)
+    else:
+        old = initial.source, initial.target
+        run.check_tokenizers(*(vocabulary.tokenizer.name for vocabulary in old))
+        source, target = (
+            vocabulary.with_words(placeholders).with_words_of(lines, size)
+            for vocabulary, lines, size in zip(old, sides, settings.vocab, strict=True)
+        )
+        log.info(
+            "Took in %d new source and %d new target tokens.", len(source) - len(old[0]), len(target) - len(old[1])
+        )
+        model = Translator(source, target, settings, arch=run.own_class).take_weights_of(initial)
+        model.length_limit = initial.length_limit
+    model.preparation = preparation
+    return model
 
-    def _within_limit(self, pairs: Pairs, name: str) -> Any:
-        sources = self.model.source.encode(pairs[0])
-        targets = self.model.target.encode(pairs[1])
+
+class TranslationTask(Task[Translator]):
+    """Each epoch has `sources` and `targets` of its own, since some of the pairs are varied."""
+
+    def __init__(self, whole: Pairs, dev: Pairs | None, run: Run) -> None:
+        run.use_data(*whole, *(dev or ()))
+        pairs, dev = _hold_out(whole, run) if dev is None else (whole, dev)
+        settings = run.settings_for(len(pairs.sources), len(pairs.sources))
+        model = run.resumed_model(functools.partial(Translator.from_stored, arch=run.own_class))
+        super().__init__(model := model or _new_model(whole, run))
+        pairs = model.preparation.pairs(pairs)
+        kept, *self.plain = self._within_limit(pairs, "pairs")
+        self.sources, self.targets = self.plain
+        self.dev = None
+        if dev is not None:
+            kept_dev, _, targets = self._within_limit(model.preparation.pairs(dev), "dev pairs")
+            self.dev = dev.take(kept_dev), len(targets.ids) + len(targets)
+        if run.resumed is None:
+            limit = LengthLimit.learnt_from(self.sources.lengths, self.targets.lengths, settings.vary > 0)
+            model.length_limit = limit.widened_to(model.length_limit)
+        self.variation = None
+        if settings.vary:
+            aligns = len(kept) >= _FEWEST_TO_ALIGN and PLACEHOLDERS[0] in model.target
+            self.variation = Variation(pairs.take(kept), settings.vary, aligns, model.source.tokenizer.name != "space")
+        log.info("Training on %d pairs.", len(kept))
+
+    def _within_limit(self, pairs: Pairs, name: str) -> tuple[np.ndarray, Sequences, Sequences]:
+        """The numbers of the pairs that are short enough, and their ids."""
+        sources = self.model.source.encode(pairs.sources)
+        targets = self.model.target.encode(pairs.targets)
         kept = np.flatnonzero(np.maximum(sources.lengths, targets.lengths) <= MAX_TRAINING_TOKENS)
         if len(kept) == len(sources):
-            return pairs, sources, targets
+            return kept, sources, targets
         if not len(kept):
             raise InputError(f"all the {name} have more than {MAX_TRAINING_TOKENS} tokens; split them into sentences")
         counts = len(sources) - len(kept), len(sources), name, MAX_TRAINING_TOKENS
         log.info("Skipped %d of %d %s, which have more than %d tokens on a side.", *counts)
-        return pairs.take(kept), sources.take(kept), targets.take(kept)
+        return kept, sources.take(kept), targets.take(kept)
 
     def batches(self, rng: np.random.Generator) -> list[np.ndarray]:
+        if self.variation is not None:
+            replaced, *varied = self.variation.draw(rng)
+            unchanged = np.setdiff1d(np.arange(len(self.plain[0])), replaced)
+            self.sources, self.targets = (
+                plain.take(unchanged).then(vocabulary.encode(lines))
+                for plain, vocabulary, lines in zip(
+                    self.plain, (self.model.source, self.model.target), varied, strict=True
+                )
+            )
         return shuffled_batches(self.sources.lengths, self.model.settings.batch_size, rng)
 
     def loss(self, batch: np.ndarray, dropout: DropoutState) -> chainer.Variable:
-        sources = self.sources.take(batch)
+        sources = self.model.with_end_marks(self.sources.take(batch))
         targets = self.targets.take(batch)
         return self.model.private_network(sources, targets, dropout, self.model.settings.label_smoothing)
 
@@ -143,8 +198,8 @@ class TranslationTask(Task[Translator]):
     def dev_figures(self) -> Figures:
         if self.dev is None:
             return {}
-        (sources, references), _, targets = self.dev
-        loss = -sum(self.model.score(sources, references)) / (len(targets.ids) + len(targets))
+        (sources, references), tokens = self.dev
+        loss = -sum(self.model.score(sources, references)) / tokens
         outputs = self.model.translate(sources, beam=1)
         return {"dev_loss": loss, "dev_bleu": bleu(outputs, references, bleu_tokenizer(references))}
 

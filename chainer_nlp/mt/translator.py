@@ -2,41 +2,40 @@
 
 import dataclasses
 import functools
+import itertools
 import logging
-import math
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
-from chainer_nlp.errors import InputError
+from chainer_nlp.errors import InputError, TooLongError
 from chainer_nlp.kernels.runtime.dispatch import to_host
 from chainer_nlp.links.weights import weights_of
 from chainer_nlp.mt.architectures import ARCHITECTURES, USERS_OWN
-from chainer_nlp.mt.beam_search import Hypothesis, beam_search
+from chainer_nlp.mt.beam_search import Hypothesis
+from chainer_nlp.mt.glossary import Glossary, Terms
 from chainer_nlp.mt.measures import bleu, bleu_tokenizer, chrf
 from chainer_nlp.mt.network import TranslationNetwork
+from chainer_nlp.mt.outputs import Ranked, is_sound, of_whole_line
+from chainer_nlp.mt.placeholders import restored
+from chainer_nlp.mt.preparation import Preparation, Sentence
+from chainer_nlp.mt.search import MAX_TOKENS, LengthLimit, Search
 from chainer_nlp.store.model_file import PathLike, StoredModel, require
 from chainer_nlp.text.arguments import as_line
-from chainer_nlp.text.batches import runs_of_tokens, sorted_batches
+from chainer_nlp.text.batches import runs_of_tokens
 from chainer_nlp.text.lines import Lines, check_lengths, each_line
 from chainer_nlp.text.pairs import Pairs
-from chainer_nlp.text.sequences import Sequences
-from chainer_nlp.text.tokenizers import tokenizer_for
-from chainer_nlp.text.vocabulary import END, UNKNOWN, Vocabulary
+from chainer_nlp.text.sequences import Sequences, cut_at, starts_from
+from chainer_nlp.text.spelling import as_meant
+from chainer_nlp.text.vocabulary import END, PLACEHOLDER, SYMBOLS, UNKNOWN, Vocabulary
 from chainer_nlp.training.architecture import class_of
 from chainer_nlp.training.model import NeuralModel, Weights
 from chainer_nlp.training.settings import Settings
 
 log = logging.getLogger(__name__)
 
-MAX_BEAM = 10_000
-MAX_TOKENS = 5000  # in a sentence
-_SHORTEST_LIMIT = 100  # on an output, as in the article; a long source may have three times its expected length
-_HYPOTHESES_AT_ONCE = 640
-_HYPOTHESES_A_KERNEL = 2560  # a compiled search holds few at once, but Ctrl-C has to wait for it
-_TOKENS_AT_ONCE = 16_384  # of the sources in a batch
 _SCORED_AT_ONCE = 4096
 _SIDES = "source", "target"
 
@@ -45,19 +44,14 @@ def _lines_of(sentences: Iterable[Any]) -> Sequence[str]:
     return sentences if isinstance(sentences, Lines) else list(each_line(sentences))
 
 
-def _check_search(n: int, width: int, length_penalty: float, batch_size: int | None) -> None:
-    if not 1 <= n <= width <= MAX_BEAM:
-        raise InputError(f"need 1 <= n-best <= beam <= {MAX_BEAM:,}, not n-best {n} and beam {width}")
-    if not 0 <= length_penalty <= 10:
-        raise InputError(f"the length penalty must be from 0 to 10, not {length_penalty}")
-    if batch_size is not None and batch_size < 1:
-        raise InputError(f"the batch size must be at least 1, not {batch_size}")
+def _width(beam: int | None, n: int) -> int:
+    return max(5, n) if beam is None else beam
 
 
 class Translator(NeuralModel):
     """What `train_translator` and `load` return.
 
-    Sentences are strings in the form of the training text, or lists of words.
+    Sentences are strings in the form of the training text, or lists of words. A string may hold several.
     """
 
     private_network: TranslationNetwork
@@ -73,7 +67,8 @@ class Translator(NeuralModel):
         """The network is of the settings' architecture, or of the user's class `arch`."""
         self.source = source
         self.target = target
-        self.length_ratio = 1.0
+        self.preparation = Preparation()
+        self.length_limit = LengthLimit()
         network_class = class_of(settings, ARCHITECTURES, arch, USERS_OWN)
         self.build(
             functools.partial(network_class.from_settings, (len(source), len(target)), settings), settings, weights
@@ -87,8 +82,12 @@ class Translator(NeuralModel):
         length_penalty: float = 1,
         replace_unknown: bool = True,
         batch_size: int | None = None,
+        *,
+        max_length: int | None = None,
+        glossary: Terms | None = None,
+        split_sentences: bool | None = None,
     ) -> list[str]:
-        """One translation for each sentence; a blank sentence gives a blank one.
+        """One translation for each string; a blank string gives a blank one.
 
         Args:
             sentences: a list of them.
@@ -96,17 +95,21 @@ class Translator(NeuralModel):
             length_penalty: a translation's score is its log probability over `(tokens + 1) ** length_penalty`.
             replace_unknown: copy, in place of each `<unk>`, the source word with the most attention.
             batch_size: sentences to search at once. It changes speed and memory, never a result.
+            max_length: the most tokens in a sentence's translation. Unless given, the limit follows the source.
+            glossary: terms to keep or to translate in a fixed way: a `Glossary`, or what one is made from.
+            split_sentences: whether to translate a string's sentences one by one. Unless given, training decided.
         """
         lines = _lines_of(sentences)
-        if length_penalty != 1 and (beam == 1 or (beam is None and self.private_network.is_greedy)):
+        is_greedy = self.private_network.is_greedy and beam in (None, 1)
+        if length_penalty != 1 and (is_greedy or beam == 1):
             log.warning("The length penalty has no effect on greedy search; choose a beam of 2 or more.")
-        if self.private_network.is_greedy and beam in (None, 1):
-            _check_search(1, 1, length_penalty, batch_size)
-            sources, limits = self._sources_and_limits(lines)
+        search = Search(1, 1 if is_greedy else _width(beam, 1), length_penalty, batch_size, max_length)
+        if is_greedy and glossary is None and not split_sentences:
+            sources, limits = self._sources_and_limits(lines, search)
             outputs = self.decoding(lambda network: network.greedy_search(sources, limits))
-            self._check_limits(outputs.lengths, limits)
+            self._check_limits(outputs.lengths, limits, search)
             return self.target.decode_all(outputs)
-        return [found[0][0] for found in self.nbest(lines, 1, beam, length_penalty, replace_unknown, batch_size)]
+        return [found[0][0] for found in self._ranked(lines, search, replace_unknown, glossary, split_sentences)]
 
     def nbest(
         self,
@@ -116,24 +119,26 @@ class Translator(NeuralModel):
         length_penalty: float = 1,
         replace_unknown: bool = True,
         batch_size: int | None = None,
-    ) -> list[list[tuple[str, float]]]:
-        """For each sentence, its n best (translation, score), best first. `beam` is at least 5 and n unless given.
+        *,
+        max_length: int | None = None,
+        glossary: Terms | None = None,
+        split_sentences: bool | None = None,
+    ) -> list[Ranked]:
+        """For each string, its n best (translation, score), best first. `beam` is at least 5 and n unless given.
 
-        The other arguments are those of `translate`.
+        The scores of a string's sentences are added up. The other arguments are those of `translate`.
         """
-        lines = _lines_of(sentences)
-        return [
-            [(self._text(hypothesis, line if replace_unknown else None), hypothesis.score) for hypothesis in found]
-            for line, found in zip(lines, self._search(lines, n, beam, length_penalty, batch_size), strict=True)
-        ]
+        search = Search(n, _width(beam, n), length_penalty, batch_size, max_length)
+        return self._ranked(_lines_of(sentences), search, replace_unknown, glossary, split_sentences)
 
     def score(self, sources: Iterable[Any], targets: Iterable[Any]) -> list[float]:
         """The natural-log probability of each target, with its end symbol, given its source."""
-        pairs = Pairs.of(sources, targets)
+        pairs = self.preparation.pairs(Pairs.of(sources, targets))
         left = self.source.encode(pairs.sources, is_input=True)
         right = self.target.encode(pairs.targets, is_input=True)
         check_lengths(left, pairs.sources, MAX_TOKENS)
         check_lengths(right, pairs.targets, MAX_TOKENS)
+        left = self.with_end_marks(left)
 
         def scores(network: TranslationNetwork) -> list[float]:
             found = []
@@ -144,12 +149,18 @@ class Translator(NeuralModel):
 
         return self.decoding(scores)
 
-    def evaluate(self, sources: Iterable[Any], references: Iterable[Any], **options: Any) -> dict[str, Any]:
-        """sacreBLEU's corpus `bleu` and `chrf`, each from 0 to 100. The `options` are those of `translate`."""
+    def evaluate(
+        self, sources: Iterable[Any], references: Iterable[Any], tokenize: str | None = None, **options: Any
+    ) -> dict[str, Any]:
+        """sacreBLEU's corpus `bleu` and `chrf`, each from 0 to 100.
+
+        `tokenize` names BLEU's tokeniser, which is otherwise chosen from the references. The `options` are those of
+        `translate`.
+        """
         (pairs := Pairs.of(sources, references)).complete()
         sources, references = pairs.without_blank_end()
+        tokenize = bleu_tokenizer(references, tokenize)
         outputs = self.translate(sources, **options)
-        tokenize = bleu_tokenizer(references)
         scores = {"bleu": bleu(outputs, references, tokenize), "chrf": chrf(outputs, references)}
         return {**scores, "tokenize": tokenize, "sentences": len(outputs)}
 
@@ -158,86 +169,124 @@ class Translator(NeuralModel):
         sentence = as_line(sentence, "sentence")
         if not self.private_network.attends or not sentence.strip():
             raise InputError("attention needs a sentence, and a model trained with --arch attention")
-        ((best,),) = self._search([sentence], 1, beam, 1, None)
-        source = self.source.encode([sentence])
-        target = Sequences.of([best.words])
-        weights = self.decoding(lambda network: network.alignments(source, target))
-        return self.source.split(sentence), self.target.tokens([*best.words, END]), to_host(weights)
+        ((read,),) = self._prepared([sentence], None, split=False)
+        search = Search(1, _width(beam, 1))
+        source, limits = self._sources_and_limits([read.text], search)
+        ((best,),) = self._search(source, limits, search)
+        weights = self.decoding(lambda network: network.alignments(source, Sequences.of([best.words])))
+        literals = dict(zip(PLACEHOLDER.findall(read.text), read.literals, strict=False))
+        source_tokens = self.source.split(read.text) + [SYMBOLS[END]] * self.preparation.marks_end
+        sides = source_tokens, self.target.tokens([*best.words, END])
+        source_tokens, target_tokens = ([literals.get(token, token) for token in tokens] for tokens in sides)
+        return source_tokens, target_tokens, to_host(weights)
 
     def draw_attention(self, sentence: str, path: PathLike, beam: int | None = None) -> str:
         """Draw one sentence's attention into a .png, .svg or .pdf file at `path`, and return its translation."""
         from chainer_nlp.mt.heat_map import draw_attention
 
-        source, target, weights = self.attention(sentence, beam)
-        draw_attention(source, target, weights, Path(path))
-        return self.target.tokenizer.join(target[:-1])
+        draw_attention(*self.attention(sentence, beam), Path(path))
+        return self.translate([sentence], beam, split_sentences=False)[0]
 
-    def _search(
-        self, lines: Sequence[str], n: int, beam: int | None, length_penalty: float, batch_size: int | None
-    ) -> list[list[Hypothesis]]:
-        width = max(5, n) if beam is None else beam
-        _check_search(n, width, length_penalty, batch_size)
-        sources, limits = self._sources_and_limits(lines)
+    def with_end_marks(self, sources: Sequences) -> Sequences:
+        """Source ids, as the network reads them."""
+        return sources.followed_by(END) if self.preparation.marks_end else sources
 
-        def search(network: TranslationNetwork) -> list[list[Hypothesis]]:
-            results = [list[Hypothesis]()] * len(lines)
-            hypotheses_at_once = _HYPOTHESES_AT_ONCE if network.compiled() is None else _HYPOTHESES_A_KERNEL
-            size = batch_size or math.ceil(hypotheses_at_once / width)
-            for batch in sorted_batches(sources.lengths, size, _TOKENS_AT_ONCE):
-                found = beam_search(network, sources.take(batch), limits[batch], width, length_penalty, n)
-                for number, hypotheses in zip(batch.tolist(), found, strict=True):
-                    results[number] = hypotheses
-            return results
+    def _prepared(self, lines: Sequence[str], terms: Terms | None, split: bool | None) -> list[list[Sentence]]:
+        glossary = None if terms is None else Glossary.of(terms)
+        meant = as_meant(list(lines), self.source.form, self.source.literal_marks)
+        return [self.preparation.sentences(line, glossary, split) for line in meant]
 
-        if not all(results := self.decoding(search)):
-            raise InputError("the model's scores are not finite; its weights are too large")
-        self._check_limits(np.array([len(hypotheses[0].words) for hypotheses in results]), limits)
-        return results
+    def _ranked(
+        self, lines: Sequence[str], search: Search, replace_unknown: bool, terms: Terms | None, split: bool | None
+    ) -> list[Ranked]:
+        by_line = self._prepared(lines, terms, split)
+        starts = starts_from(map(len, by_line))
+        sentences = list(itertools.chain.from_iterable(by_line))
+        try:
+            texts = ["" if sentence.is_all_literals else sentence.text for sentence in sentences]
+            sources, limits = self._sources_and_limits(texts, search)
+        except TooLongError as error:
+            line = int(starts.searchsorted(error.sentence, "right")) - 1
+            raise TooLongError(line, error.cause, lines.where(line) if isinstance(lines, Lines) else "") from None
+        ranked = [
+            [(self._text(hypothesis, sentence, replace_unknown), hypothesis.score) for hypothesis in found]
+            for sentence, found in zip(sentences, self._search(sources, limits, search), strict=True)
+        ]
+        if len(ranked) == len(by_line):
+            return ranked
+        return [of_whole_line(parts, search.n, self.target.tokenizer.name) for parts in cut_at(ranked, starts)]
 
-    def _sources_and_limits(self, lines: Sequence[str]) -> tuple[Sequences, np.ndarray]:
+    def _sources_and_limits(self, lines: Sequence[str], search: Search) -> tuple[Sequences, np.ndarray]:
         sources = self.source.encode(lines, is_input=True)
         check_lengths(sources, lines, MAX_TOKENS)
-        limits = np.minimum(np.maximum(3 * self.length_ratio * sources.lengths, _SHORTEST_LIMIT), 3 * MAX_TOKENS)
-        return sources, limits.astype(np.int64) * (sources.lengths > 0)
+        limits = search.max_length or self.length_limit.for_sources(sources.lengths)
+        return self.with_end_marks(sources), limits * (sources.lengths > 0).astype(np.int64)
 
-    def _check_limits(self, lengths: np.ndarray, limits: np.ndarray) -> None:
-        if self.warns_of_limit and np.count_nonzero(limits[lengths == limits]):
+    def _search(self, sources: Sequences, limits: np.ndarray, search: Search) -> list[list[Hypothesis]]:
+        results = self.decoding(lambda network: search.run(network, sources, limits))
+        if self.preparation.hides_literals and search.width > 1 and search.max_length is None:
+            self._pass_over_faults(results, sources, limits, search)
+        self._check_limits(np.array([len(hypotheses[0].words) for hypotheses in results]), limits, search)
+        return results
+
+    def _pass_over_faults(
+        self, results: list[list[Hypothesis]], sources: Sequences, limits: np.ndarray, search: Search
+    ) -> None:
+        """Where the best hypothesis is faulty, begin the list at the beam's best sound one."""
+        source_ids = sources.tolist()
+
+        def sound(number: int, hypothesis: Hypothesis) -> bool:
+            tokens = self.source.tokens(source_ids[number]), self.target.tokens(hypothesis.words)
+            return not limits[number] or is_sound(*tokens, limits[number])
+
+        doubtful = np.array([n for n, found in enumerate(results) if not sound(n, found[0])], int)
+        if len(doubtful):
+            beams = self.decoding(
+                lambda network: search.whole_beam().run(network, sources.take(doubtful), limits[doubtful])
+            )
+            for number, found in zip(doubtful.tolist(), beams, strict=True):
+                first = next((k for k, hypothesis in enumerate(found) if sound(number, hypothesis)), 0)
+                results[number] = found[first : first + search.n]
+
+    def _check_limits(self, lengths: np.ndarray, limits: np.ndarray, search: Search) -> None:
+        if self.warns_of_limit and search.max_length is None and np.count_nonzero(limits[lengths == limits]):
             self.warns_of_limit = False
             log.warning("A translation did not end by itself, and was stopped at the length limit.")
 
-    def _text(self, hypothesis: Hypothesis, source: str | None) -> str:
+    def _text(self, hypothesis: Hypothesis, source: Sentence, replace_unknown: bool) -> str:
+        if source.is_all_literals:
+            return restored(source.text, source.text, source.literals)
         tokens = self.target.tokens(hypothesis.words)
-        if source and UNKNOWN in hypothesis.words and self.private_network.attends:
-            originals = self.source.split(source)
+        if UNKNOWN in hypothesis.words and replace_unknown and self.private_network.attends:
+            originals = self.source.split(source.text)
             for place, (word, attended) in enumerate(zip(hypothesis.words, hypothesis.attended, strict=True)):
                 if word == UNKNOWN:
-                    tokens[place] = self.source.tokenizer.join([originals[attended]]) or tokens[place]
-        return self.target.tokenizer.join(tokens)
+                    original = originals[min(attended, len(originals) - 1)]  # never the end mark
+                    tokens[place] = self.source.tokenizer.join([original]) or tokens[place]
+        text = self.target.tokenizer.join(tokens)
+        return restored(text, source.text, source.literals) if source.literals or PLACEHOLDER.search(text) else text
 
     def stored(self) -> StoredModel:
         header = {
             "settings": dataclasses.asdict(self.settings),
             "history": self.history,
-            "length_ratio": self.length_ratio,
+            "length_ratio": self.length_limit.ratio,
+            "length_slack": self.length_limit.slack,
+            "preparation": self.preparation.header(),
         }
         arrays = weights_of(self.private_network)
         for side, vocabulary in zip(_SIDES, (self.source, self.target), strict=True):
-            header[side] = {**vocabulary.header(), "tokenizer": vocabulary.tokenizer.name}
-            arrays[f"{side} tokenizer"] = np.frombuffer(vocabulary.tokenizer.model, np.uint8)
+            header[side] = vocabulary.header()
+            arrays[f"{side} tokenizer"] = vocabulary.tokenizer_array()
         return StoredModel("mt", header, arrays)
 
     @classmethod
     def from_stored(cls, stored: StoredModel, arch: type | None = None) -> Self:
         header = stored.header
-        arrays = stored.arrays
-        source, target = (
-            Vocabulary.from_header(
-                header[side], tokenizer_for(header[side]["tokenizer"], arrays[f"{side} tokenizer"].tobytes())
-            )
-            for side in _SIDES
-        )
-        translator = cls(source, target, Settings(**header["settings"]), arrays, arch)
+        source, target = (Vocabulary.from_header(header[side], stored.arrays[f"{side} tokenizer"]) for side in _SIDES)
+        translator = cls(source, target, Settings(**header["settings"]), stored.arrays, arch)
         translator.history = header["history"]
-        translator.length_ratio = float(header["length_ratio"])
-        require(1 <= translator.length_ratio <= MAX_TOKENS)
+        translator.preparation = Preparation.from_header(header.get("preparation", {}))
+        translator.length_limit = limit = LengthLimit(float(header["length_ratio"]), header.get("length_slack"))
+        require(1 <= limit.ratio <= MAX_TOKENS and (limit.slack is None or 1 <= limit.slack <= MAX_TOKENS))
         return translator

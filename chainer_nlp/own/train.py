@@ -37,7 +37,8 @@ def train_network(
         path: where to save the model, and its checkpoints, if anywhere.
         dev: examples whose loss is measured after each epoch, and decides which epoch is kept.
         on_epoch: called as `on_epoch(model, figures)` when each epoch ends.
-        options: the class's settings; those of training, such as `epochs`; and `resume`, `force`, `device` and `plot`.
+        options: the class's settings; those of training, such as `epochs`; and `init`, `resume`, `force`, `device`
+            and `plot`.
     """
     run = Run(TASK, {}, {**options, "arch": arch}, path, USERS_OWN)
     rows = listed(examples, "examples", "a list of examples")
@@ -47,9 +48,12 @@ def train_network(
     run.use_data(map(_described, rows), map(_described, dev_rows or ()))
     if dev_rows is None:
         run.go_without_dev()
-    settings = run.settings_for(len(rows))
+    settings = run.settings_for(len(rows), len(rows))
     model = run.resumed_model(functools.partial(TrainedNetwork.from_stored, arch=arch))
-    model = model or TrainedNetwork(arch, settings, None, first=rows[:2])
+    if model is None:
+        model = TrainedNetwork(arch, settings, None, first=rows[:2])
+        if initial := run.initial_model(functools.partial(TrainedNetwork.from_stored, arch=arch)):
+            model.take_weights_of(initial)
     fit(_ExamplesTask(model, rows, dev_rows), run, on_epoch)
     return model
 

@@ -41,12 +41,15 @@ class CharacterCRF(CharacterTagger, SparseTagger[Characters]):
     kind = "crf"
 
     @classmethod
-    def trained(cls, text: Characters, targets: Targets, order: int, options: Options, layout: None) -> Self:
-        items = Items([])
+    def trained(
+        cls, text: Characters, targets: Targets, order: int, options: Options, layout: None, old: Self | None
+    ) -> Self:
+        items = cls.items_after(old)
         examples = Examples(
             cells_for(text, items, learn=True), Labels(targets.labels, targets.ids), longest_sentence(text)
         )
-        return cls(targets.labels, items, fit(templates_for(order), examples, options, BriefLog())).follow(text)
+        model = fit(templates_for(order), examples, options, BriefLog(), old=old.model if old else None)
+        return cls(targets.labels, items, model).follow(text, old)
 
     def cells(self, table: Characters) -> Cells:
         if self.unknown_check.is_on:

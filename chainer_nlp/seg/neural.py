@@ -9,6 +9,7 @@ from chainer_nlp import functions
 from chainer_nlp.crf.labels import Labels, numbered
 from chainer_nlp.crf.neural.network import Tokens
 from chainer_nlp.crf.neural.tagger import NeuralTagger
+from chainer_nlp.crf.states import Targets
 from chainer_nlp.functions import DropoutState
 from chainer_nlp.links import Embedding, Linear
 from chainer_nlp.seg.characters import BEGINS, Characters
@@ -22,8 +23,8 @@ class _CharacterNetwork(CharacterTagger, NeuralTagger[Characters]):
     spells = False
 
     @classmethod
-    def untrained(cls, table: Characters, *arguments: Any) -> Self:
-        return super().untrained(table, *arguments).follow(table)
+    def untrained(cls, table: Characters, targets: Targets, settings: Settings, layout: Any, old: Self | None) -> Self:
+        return super().untrained(table, targets, settings, layout, old).follow(table, old)
 
 
 class CharacterBiLSTM(_CharacterNetwork):
@@ -90,6 +91,9 @@ class WindowNetwork(chainer.Chain):
 
 class WindowTagger(_CharacterNetwork):
     kind = "ffnn"
+
+    def stacked_tables(self) -> dict[str, int]:
+        return {"w_xh/W": 2 * self.settings.context}
 
     @classmethod
     def columns_of(cls, table: Characters, layout: Any, knows: Any = None) -> list[Labels]:

@@ -81,6 +81,9 @@ class Segmenter:
         """Write the model to one file."""
         self.tagger.save(path)
 
+    def stored(self) -> StoredModel:
+        return self.tagger.stored()
+
     @classmethod
     def from_stored(cls, stored: StoredModel) -> Self:
         require(stored.header["labels"] == LABELS and stored.header["states"] is None)

@@ -14,10 +14,10 @@ class CharacterTagger(Tagger[Characters]):
     task = "seg"
     whole_runs: Sequence[str] = ()  # the kinds of run of letters and digits that it never cuts
 
-    def follow(self, text: Characters) -> Self:
-        """Note what the training text is like."""
-        self.whole_runs = text.whole_runs()
-        return self.expect_words_like(text.letters())
+    def follow(self, text: Characters, old: Self | None) -> Self:
+        """Note what the training text is like, and that of any `old` tagger that it goes on from."""
+        self.whole_runs = [run for run in text.whole_runs() if old is None or run in old.whole_runs]
+        return self.expect_words_like(text.letters()).expect_as(old)
 
     def stored(self) -> StoredModel:
         stored = super().stored()

@@ -26,8 +26,8 @@ def train_segmenter(
         sentences: strings of space-separated words, or lists of words.
         path: where to save the model, if anywhere.
         dev: more such sentences, to score at the end or after each epoch of a network.
-        options: `arch`; then for "crf", `order`, `force`, `plot` and the fields of `crf.trainers.options.Options`, and
-            for "bilstm-crf" and "ffnn", the keywords of `train_language_model`.
+        options: `arch` and `init`; then for "crf", `order`, `force`, `plot` and the fields of
+            `crf.trainers.options.Options`, and for "bilstm-crf" and "ffnn", the keywords of `train_language_model`.
     """
     run = open_run("seg", ARCHITECTURES, path, options)
     name = name_of(sentences, "sentences")

@@ -1,11 +1,14 @@
 """One container for every model: an uncompressed zip of `chainer_nlp.json` and `.npy` arrays, with no pickle."""
 
 import contextlib
+import gzip
 import io
 import json
 import os
+import re
 import zipfile
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -15,12 +18,14 @@ import numpy as np
 from chainer_nlp.errors import InputError, Refusal
 from chainer_nlp.store.atomic import check_writable, replacing
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 SCALES = ":scales"  # after the name of an int8 array, it names the float32 scales of its rows
 _STATE_OF_A_RUN = "optimizer/", "average/", "best/", "carried/"
 _HEADER = "chainer_nlp.json"
 _ZIP_MAGIC = b"PK\3\4"
 _FIRST_NAME_AT = 30  # in a zip file
+_ARPA_HEADING = re.compile(rb"^(\xef\xbb\xbf)?[ \t]*\\data\\\s*$", re.MULTILINE)
+_ARPA_WITHIN = 1 << 16  # bytes; comments may come first
 PathLike: TypeAlias = str | os.PathLike[str]
 
 
@@ -49,6 +54,11 @@ class StoredModel:
             parts[int(number)].arrays[name] = array
         return parts
 
+    @classmethod
+    def of_members(cls, task: str, header: dict[str, Any], members: Sequence["StoredModel"]) -> "StoredModel":
+        arrays = {f"{n}/{name}": array for n, member in enumerate(members) for name, array in member.arrays.items()}
+        return cls(task, {**header, "members": [member.header for member in members]}, arrays)
+
 
 def write_model(path: PathLike, model: StoredModel, over_anything: bool = False) -> None:
     if not over_anything:
@@ -65,10 +75,12 @@ def write_model(path: PathLike, model: StoredModel, over_anything: bool = False)
 
 def read_model(path: PathLike, task: str | None = None) -> StoredModel:
     """Read a model, which must be of `task` if that is given. Every member's checksum is verified."""
+    if is_arpa(path):
+        raise InputError(f"{path}: an ARPA model has no network; it can be scored with, exported and combined")
     with open(path, "rb") as file, blaming(path):
         stream = file if file.seekable() else io.BytesIO(file.read())
         if not _ZIP_MAGIC.startswith((beginning := stream.read(24))[: len(_ZIP_MAGIC)]):
-            raise ValueError(f"it begins {beginning!r}; ARPA and other programs' model files are not read")
+            raise ValueError(f"it begins {beginning!r}; of other programs' models, only ARPA files are read")
         size = stream.seek(0, os.SEEK_END)
         archive = zipfile.ZipFile(stream)
         if any(member.compress_type != zipfile.ZIP_STORED for member in archive.infolist()):
@@ -104,6 +116,15 @@ def blaming(path: PathLike, verdict: str | None = None) -> Iterator[None]:
         raise InputError(f"{path}: {verdict or 'not a chainer_nlp model, or a damaged one'} ({cause})") from error
 
 
+@contextlib.contextmanager
+def refusing() -> Iterator[None]:
+    """Inside `blaming`, for checks on what was asked of a model: their failure is no sign of damage."""
+    try:
+        yield
+    except InputError as error:
+        raise Refusal(str(error)) from None
+
+
 def require(condition: Any) -> None:
     """For checks on a model's contents, inside `blaming`."""
     if not condition:
@@ -113,6 +134,8 @@ def require(condition: Any) -> None:
 def check_destination(path: PathLike) -> None:
     """Refuse a place that cannot be written, or that holds anything but a model or an empty file."""
     path = Path(path)
+    if is_named_arpa(path):
+        raise InputError(f"{path}: only a language model of --arch ngram can be written as ARPA; choose another name")
     if path.exists() and not (path.is_file() and (path.stat().st_size == 0 or is_model(path))):
         raise InputError(f"{path}: exists and is not a chainer_nlp model; remove it, or choose another name")
     check_writable(path)
@@ -123,3 +146,27 @@ def is_model(path: Path) -> bool:
     with path.open("rb") as stream:
         beginning = stream.read(_FIRST_NAME_AT + len(_HEADER))
     return beginning.startswith(_ZIP_MAGIC) and _HEADER.encode().startswith(beginning[_FIRST_NAME_AT:])
+
+
+def is_arpa(path: PathLike) -> bool:
+    """By its contents, which a name that ends in `.gz` unpacks."""
+    if not os.path.isfile(path):
+        return False
+    try:
+        with (gzip.open if str(path).endswith(".gz") else open)(path, "rb") as stream:
+            beginning = stream.read(_ARPA_WITHIN)
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        return is_named_arpa(path)  # so that its reader names the damage
+    return not beginning.startswith(_ZIP_MAGIC) and bool(_ARPA_HEADING.search(beginning))
+
+
+def is_named_arpa(path: PathLike) -> bool:
+    return str(path).lower().endswith((".arpa", ".arpa.gz"))
+
+
+def check_arpa_destination(path: PathLike) -> None:
+    """Refuse a place that cannot be written, or that holds anything but an ARPA model or an empty file."""
+    path = Path(path)
+    if path.exists() and not (path.is_file() and (path.stat().st_size == 0 or is_arpa(path))):
+        raise InputError(f"{path}: exists and is not an ARPA model; remove it, or choose another name")
+    check_writable(path)

@@ -69,7 +69,11 @@ class Lines(Sequence[str]):
 
     def compacted(self) -> Self:
         """With a text of their own, which does not keep the whole corpus alive."""
-        own = Lines.of(list(self), self.name)
+        return self.rewritten(list(self))
+
+    def rewritten(self, texts: Iterable[str]) -> Self:
+        """A new text for each line, which keeps its place for messages."""
+        own = Lines.of(texts, self.name)
         own.spans[:, 2] = self.spans[:, 2]
         return type(self)(own.text, own.spans, self.name, self.is_file)
 

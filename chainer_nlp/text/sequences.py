@@ -72,6 +72,10 @@ class Sequences:
         starts = starts_from(lengths)
         return type(self)(self.ids[(self.starts[chosen] - starts[:-1]).repeat(lengths) + np.arange(starts[-1])], starts)
 
+    def then(self, others: "Sequences") -> Self:
+        """These sequences, and the others after them."""
+        return type(self)(np.r_[self.ids, others.ids], np.r_[self.starts[:-1], self.starts[-1] + others.starts])
+
     def reversed(self) -> Self:
         if len(self) == 1:
             return type(self)(self.ids[::-1].copy(), self.starts)

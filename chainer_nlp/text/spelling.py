@@ -12,6 +12,7 @@ from typing import Any, Literal, TypeAlias
 Form: TypeAlias = Literal["NFC", "NFD"]
 
 _SENTENCE_MARKS = re.compile(r"^\s*<s>\s*|</s>\s*$")
+_WIDTH_VARIANTS = re.compile("[\u3000\uff01-\uffee]+")
 _LINES_AT_ONCE = 256
 
 
@@ -20,6 +21,13 @@ def respelt(texts: Sequence[str], form: Form = "NFC") -> Sequence[str]:
     if unicodedata.is_normalized(form, "\n".join(texts)):
         return texts
     return [unicodedata.normalize(form, text) for text in texts]
+
+
+def in_usual_width(text: str) -> str:
+    """Full-width Latin letters, digits and punctuation become ASCII, and half-width katakana full-width."""
+    if text.isascii():
+        return text
+    return unicodedata.normalize("NFC", _WIDTH_VARIANTS.sub(lambda run: unicodedata.normalize("NFKC", run[0]), text))
 
 
 def form_of(names: Iterable[str]) -> Form:

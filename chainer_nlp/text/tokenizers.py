@@ -5,13 +5,14 @@ import re
 from collections.abc import Iterable, Sequence
 
 from chainer_nlp.errors import InputError
-from chainer_nlp.text.spelling import as_meant
+from chainer_nlp.text.spelling import as_meant, each_as_meant
 
-_UNSPACED_SCRIPTS = re.compile("[\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")  # Thai to Han
+UNSPACED = "\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"  # scripts, from Thai to Han
+_UNSPACED_SCRIPTS = re.compile(f"[{UNSPACED}]")
 _ATTACHED_PUNCTUATION = re.compile(r"[^\W\d][.,!?;:\u0964\u061f](?:\s|$)")
 _SAMPLE_LINES = 2000
 _LONGEST_LINE = 1 << 14  # characters that SentencePiece learns from; no model trains on a longer line
-_WORD_START = "\u2581"  # SentencePiece's mark for a space
+WORD_START = "\u2581"  # SentencePiece's mark for a space
 
 
 class Tokenizer:
@@ -19,6 +20,14 @@ class Tokenizer:
 
     name = "space"
     model = b""  # what a model file must keep
+
+    @property
+    def pieces(self) -> list[str]:
+        """The tokens that it has learnt, if it learns any."""
+        return []
+
+    def cuts_as(self, other: "Tokenizer") -> bool:
+        return (self.name, self.pieces) == (other.name, other.pieces)
 
     def split(self, line: str) -> list[str]:
         return line.split()
@@ -53,7 +62,7 @@ class Subwords(Tokenizer):
         self._processor = sentencepiece.SentencePieceProcessor(model_proto=model)
 
     @classmethod
-    def learn(cls, lines: Sequence[str], most: int) -> "Subwords":
+    def learn(cls, lines: Sequence[str], most: int, characters_a_piece: int = 500) -> "Subwords":
         """At most `most` pieces, and fewer for a small corpus, whose rare pieces could not be learnt."""
         import sentencepiece
 
@@ -67,9 +76,10 @@ class Subwords(Tokenizer):
             sentence_iterator=(" ".join(line.split()) for line in lines),
             model_writer=model,
             model_type="bpe",
-            vocab_size=min(most, characters + 400 + len(text) // 500),
+            vocab_size=min(most, characters + 400 + len(text) // characters_a_piece),
             hard_vocab_limit=False,
             character_coverage=1,
+            split_digits=True,
             normalization_rule_name="identity",
             max_sentence_length=4 * _LONGEST_LINE,
             minloglevel=2,
@@ -84,7 +94,7 @@ class Subwords(Tokenizer):
         return self._processor.encode(" ".join(line.split()), out_type=str)
 
     def join(self, tokens: Iterable[str]) -> str:
-        return " ".join("".join(tokens).replace(_WORD_START, " ").split())
+        return " ".join("".join(tokens).replace(WORD_START, " ").split())
 
 
 def _sample(lines: Sequence[str]) -> Sequence[str]:
@@ -100,6 +110,12 @@ def is_unspaced(lines: Sequence[str]) -> bool:
     return len(_UNSPACED_SCRIPTS.findall(text)) > 0.3 * len(text) and not is_cut
 
 
+def has_han(lines: Sequence[str]) -> bool:
+    """Whether this is Chinese or Japanese, cut into words or not."""
+    sample = _sample(lines)
+    return sum(bool(re.search("[\u3400-\u9fff]", line)) for line in sample) > 0.3 * len(sample)
+
+
 def choose_tokenizer(lines: Sequence[str]) -> str:
     if is_unspaced(lines):
         return "char"
@@ -110,3 +126,9 @@ def choose_tokenizer(lines: Sequence[str]) -> str:
 
 def tokenizer_for(name: str, model: bytes = b"") -> Tokenizer:
     return Subwords(model) if name == "subword" else {"space": Tokenizer, "char": CharacterTokenizer}[name]()
+
+
+def learn_tokenizer(name: str, lines: Sequence[str], most: int) -> Tokenizer:
+    """By its name, or by the text if that is "auto". `most` bounds the number of subwords."""
+    name = choose_tokenizer(lines) if name == "auto" else name
+    return Subwords.learn(list(each_as_meant(lines)), most) if name == "subword" else tokenizer_for(name)

@@ -2,6 +2,7 @@
 
 import collections
 import itertools
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -10,11 +11,13 @@ import numpy as np
 from chainer_nlp.errors import InputError
 from chainer_nlp.text.sequences import Sequences, starts_from
 from chainer_nlp.text.spelling import Form, as_meant, each_as_meant, numbering, stored_form
-from chainer_nlp.text.tokenizers import Tokenizer
+from chainer_nlp.text.tokenizers import Subwords, Tokenizer, tokenizer_for
 from chainer_nlp.text.unknown import UNRECORDED, UnknownCheck, held_out_share
 
 UNKNOWN, START, END = range(3)
 SYMBOLS = ["<unk>", "<s>", "</s>"]
+PLACEHOLDERS = [chr(0xFDD0 + n) for n in range(12)]  # Unicode sets these aside for a program's internal use
+PLACEHOLDER = re.compile(f"([{''.join(PLACEHOLDERS)}])")
 _RARE_SHARE = 0.02
 _LINES_AT_ONCE = 256  # few enough that their words stay in the cache
 
@@ -42,52 +45,99 @@ class Vocabulary:
         self.literal_marks = literal_marks
         self.form = form
         self._names = np.array(SYMBOLS + self.words, object)
-        self._ids = numbering(self.words, self.form, len(SYMBOLS))
+        self.ids = numbering(self.words, self.form, len(SYMBOLS))
 
     @classmethod
     def build(
-        cls, lines: Iterable[str], size: int | None = None, tokenizer: Tokenizer | None = None, drop_rare: bool = False
+        cls,
+        lines: Iterable[str],
+        size: int | None = None,
+        tokenizer: Tokenizer | None = None,
+        drop_rare: bool = False,
+        least: int = 1,
     ) -> "Vocabulary":
         """At most `size` entries, the symbols included. Equally frequent words go by first appearance.
 
-        To `drop_rare` is to leave out the words that occur once, if they are a small share of the text.
+        A word must occur `least` times. To `drop_rare` is to leave out those that occur once, if they are a small share
+        of the text.
         """
         split = (tokenizer or Tokenizer()).split
         counts = collections.Counter(itertools.chain.from_iterable(map(split, each_as_meant(lines))))
         del counts[SYMBOLS[UNKNOWN]]
-        ranked = [word for word, _ in counts.most_common()]
+        if drop_rare and list(counts.values()).count(1) < _RARE_SHARE * counts.total():
+            least = 2
+        return cls.of_counts(counts, size, tokenizer, least)
+
+    @classmethod
+    def of_counts(
+        cls, counts: Mapping[str, int], size: int | None, tokenizer: Tokenizer | None = None, least: int = 1
+    ) -> "Vocabulary":
+        ranked = sorted((word for word in counts if word != SYMBOLS[UNKNOWN]), key=counts.__getitem__, reverse=True)
         times = np.fromiter(map(counts.get, ranked), np.int64)
-        least = 2 if drop_rare and (times == 1).sum() < _RARE_SHARE * times.sum() else 1
         kept = min(int((times >= least).sum()), size - len(SYMBOLS) if size else len(ranked))
         lengths = np.fromiter(map(len, ranked), np.int64)
         return cls(ranked[:kept], tokenizer, held_out_share(times, lengths, np.arange(len(ranked)) < kept, least))
 
+    @classmethod
+    def for_text(
+        cls, lines: Sequence[str], size: int | None, tokenizer: Tokenizer, drop_rare: bool = False, least: int = 1
+    ) -> "Vocabulary":
+        """As `build`; but subwords are a vocabulary by themselves, which has every character of their text."""
+        if isinstance(tokenizer, Subwords):
+            return cls(tokenizer.pieces, tokenizer, unknown_share=0)
+        return cls.build(lines, size, tokenizer, drop_rare, least)
+
+    def with_words(self, words: Iterable[str]) -> "Vocabulary":
+        """A copy that also has these. Every old word keeps its id."""
+        new = [word for word in dict.fromkeys(words) if word not in self]
+        return Vocabulary(self.words + new, self.tokenizer, self.unknown_check.expected, self.literal_marks, self.form)
+
+    def with_words_of(self, lines: Sequence[str], most: int) -> "Vocabulary":
+        """A copy that also has a new text's unknown tokens: the `most` commonest."""
+        counts = collections.Counter[str]()
+        for first in range(0, len(lines), _LINES_AT_ONCE):
+            counts.update(itertools.chain.from_iterable(self._split_all(lines[first : first + _LINES_AT_ONCE])))
+        new = [word for word, _ in counts.most_common() if word not in self and word != SYMBOLS[UNKNOWN]]
+        return self.with_words(new[:most])
+
     def header(self) -> dict[str, Any]:
         """For a model file."""
         how = {"unknown_share": self.unknown_check.expected, "literal_marks": self.literal_marks, "form": self.form}
-        return {"words": self.words, **how}
+        return {"words": self.words, "tokenizer": self.tokenizer.name, **how}
+
+    def tokenizer_array(self) -> np.ndarray:
+        return np.frombuffer(self.tokenizer.model, np.uint8)
 
     @classmethod
-    def from_header(cls, header: Mapping[str, Any], tokenizer: Tokenizer | None = None) -> "Vocabulary":
+    def from_header(cls, header: Mapping[str, Any], tokenizer_array: np.ndarray | None = None) -> "Vocabulary":
         """A model of format 1 has only `words`, and learnt any marks in its text as words."""
         words = header["words"]
+        model = b"" if tokenizer_array is None else tokenizer_array.tobytes()
+        tokenizer = tokenizer_for(header.get("tokenizer", "space"), model)
         literal_marks = bool(header.get("literal_marks", SYMBOLS[START] in words or SYMBOLS[END] in words))
         return cls(words, tokenizer, header.get("unknown_share", UNRECORDED), literal_marks, stored_form(header, words))
 
     def __len__(self) -> int:
         return len(self._names)
 
+    def __contains__(self, word: object) -> bool:
+        return word in self.ids
+
     def split(self, line: str) -> list[str]:
         return self._split_all([line])[0]
 
     def _split_all(self, lines: Sequence[str]) -> list[list[str]]:
         lines = as_meant(lines, self.form, self.literal_marks)
-        if self.tokenizer.name == "char" and " " not in self._ids:  # it has never seen a space, so it ignores them
+        if self.tokenizer.name == "char" and " " not in self.ids:  # it has never seen a space, so it ignores them
             lines = ["".join(line.split()) for line in lines]
-        return list(map(str.split if self.tokenizer.name == "space" else self.tokenizer.split, lines))
+        rows = list(map(str.split if self.tokenizer.name == "space" else self.tokenizer.split, lines))
+        if not (text := "".join(lines)).isascii() and PLACEHOLDER.search(text):
+            for number in [number for number, line in enumerate(lines) if PLACEHOLDER.search(line)]:
+                rows[number] = [part for token in rows[number] for part in PLACEHOLDER.split(token) if part]
+        return rows
 
     def ids_of(self, words: Iterable[str]) -> np.ndarray:
-        return np.fromiter(map(self._ids.get, words, itertools.repeat(UNKNOWN)), np.int32)
+        return np.fromiter(map(self.ids.get, words, itertools.repeat(UNKNOWN)), np.int32)
 
     def encode(self, lines: Sequence[str], is_input: bool = False) -> Sequences:
         """A user's input, unlike training text, is checked for being mostly unknown."""
@@ -103,9 +153,13 @@ class Vocabulary:
         return Sequences(np.concatenate(ids), starts_from(lengths))
 
     def _check_unknown(self, tokens: list[str], ids: np.ndarray) -> None:
-        missing = (tokens[place] for place in (ids == UNKNOWN).nonzero()[0].tolist())
-        unknown = [token for token in missing if token != SYMBOLS[UNKNOWN]]
+        unknown = _unknown_among(tokens, ids)
         self.unknown_check.observe(len("".join(unknown)), len("".join(tokens)), lambda: unknown)
+
+    def unknown_tokens(self, lines: Sequence[str]) -> list[str]:
+        """Each token of the lines that is not known, but for a literal `<unk>`."""
+        tokens = list(itertools.chain.from_iterable(self._split_all(lines)))
+        return _unknown_among(tokens, self.ids_of(tokens))
 
     def tokens(self, ids: Any) -> list[str]:
         return self._names.take(ids).tolist() if len(ids) else []
@@ -115,3 +169,8 @@ class Vocabulary:
 
     def decode_all(self, sentences: Sequences) -> list[str]:
         return list(map(self.tokenizer.join, sentences.cut(self.tokens(sentences.ids))))
+
+
+def _unknown_among(tokens: list[str], ids: np.ndarray) -> list[str]:
+    missing = (tokens[place] for place in (ids == UNKNOWN).nonzero()[0].tolist())
+    return [token for token in missing if token != SYMBOLS[UNKNOWN]]

@@ -1,4 +1,4 @@
-"""A running average of the weights. It scores better than the weights themselves while the rate is still high."""
+"""A running average of the weights. It smooths out the noise of single steps, but lags while learning is fast."""
 
 import contextlib
 from collections.abc import Iterator, Mapping

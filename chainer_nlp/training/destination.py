@@ -1,5 +1,6 @@
 """Where a training run writes: the model, and until then its checkpoint. Of several ranks, only the first does."""
 
+import functools
 import logging
 from collections.abc import Callable
 from pathlib import Path
@@ -59,6 +60,7 @@ class Destination:
             write_model(self.checkpoint, stored(), over_anything=True)
 
     def finish(self, stored: Callable[[], StoredModel]) -> None:
+        stored = functools.cache(stored)
         if self.is_writer and self.path is not None and self.checkpoint is not None:
             write_model(self.path, stored())
             self.checkpoint.unlink(missing_ok=True)

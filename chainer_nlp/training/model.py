@@ -9,6 +9,7 @@ import numpy as np
 from chainer_nlp.machine import free_memory
 from chainer_nlp.store.model_file import PathLike, StoredModel, write_model
 from chainer_nlp.training.architecture import OWN
+from chainer_nlp.training.continuing import grown
 from chainer_nlp.training.settings import Settings
 
 Weights: TypeAlias = Mapping[str, np.ndarray] | None  # from a file; None for random ones
@@ -60,6 +61,19 @@ class NeuralModel(abc.ABC):
             self.hold(network_from(Unfilled(stored, "its settings ask for more weights than it holds")), settings)
         if weights is not None:
             set_weights(self.private_network, weights)
+
+    def take_weights_of(self, other: "NeuralModel") -> Self:
+        """Start from another model, whose vocabularies and labels are the first entries of this one's."""
+        from chainer_nlp.links.weights import set_weights, weights_of
+
+        old, fresh = weights_of(other.private_network), weights_of(self.private_network)
+        set_weights(self.private_network, grown(old, fresh, self.stacked_tables()))
+        self.renew_stamp()
+        return self
+
+    def stacked_tables(self) -> dict[str, int]:
+        """The weights that are several tables of words, one below another: how many, by name."""
+        return {}
 
     @property
     def network(self) -> Any:

@@ -7,14 +7,16 @@ import math
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from chainer_nlp.errors import InputError
+from chainer_nlp.errors import InputError, Refusal
 from chainer_nlp.store.model_file import (
     PathLike,
     StoredModel,
     blaming,
+    refusing,
     require,
 )
 from chainer_nlp.training.architecture import Architecture, Architectures, choose
+from chainer_nlp.training.continuing import Initial, continued_settings, read_initial
 from chainer_nlp.training.destination import Destination
 from chainer_nlp.training.ranks import ranks
 from chainer_nlp.training.settings import Settings
@@ -23,6 +25,8 @@ from chainer_nlp.training.task import Model
 log = logging.getLogger(__name__)
 
 _FEWEST_EPOCHS, _MOST_EPOCHS = 6, 60
+_FEWEST_MORE_EPOCHS, _MOST_MORE_EPOCHS = 2, 8  # for a model that goes on from another
+_SMALLEST_BATCH, _STEPS_AN_EPOCH = 8, 25
 _LEAST_PATIENCE = 4
 
 
@@ -46,8 +50,8 @@ class Position:
 class Run:
     """Opened before any data is read, so that a bad destination, setting or device costs no time.
 
-    `options` are the user's: `arch`, settings, and any of `resume`, `force`, `device` and `plot`. `own` is what the
-    task offers to an `arch` that is a class.
+    `options` are the user's: `arch`, settings, and any of `init`, `resume`, `force`, `device` and `plot`. `own` is
+    what the task offers to an `arch` that is a class.
     """
 
     def __init__(
@@ -62,11 +66,15 @@ class Run:
         resume = given.pop("resume", False)
         force = given.pop("force", False)
         plot = given.pop("plot", None)
+        init = given.pop("init", None)
         self.device = given.pop("device", "cpu")
         self.given = given
         self.position = Position()
         self.resumed: StoredModel | None = None
-        if not resume:
+        self.initial: Initial | None = None
+        if init is not None and not resume:
+            self._go_on_from(init if isinstance(init, Initial) else read_initial(init, task), architectures, own)
+        elif not resume:
             name, self.architecture = choose(architectures, given.get("arch"), own)
             self.settings = self.architecture.settings(name, given)
         if self.device != "cpu":
@@ -78,6 +86,20 @@ class Run:
         if resume:
             self._resume(task, architectures, own)
         self._settle_precision()
+
+    def _go_on_from(self, initial: Initial, architectures: Architectures, own: Architecture | None) -> None:
+        self.initial = initial
+        with blaming(initial.name):
+            arch = initial.stored.header["settings"]["arch"]
+            with refusing():
+                name, self.architecture = choose(architectures, self.given.get("arch", arch), own)
+            if not self.architecture.is_network:
+                raise Refusal("n-gram counts cannot be trained further; count the new text, and use `lm combine`")
+            if name != arch:
+                raise Refusal(f"this model has arch {arch}, and cannot go on with {name}")
+            Settings(**initial.stored.header["settings"])
+            with refusing():
+                self.settings = continued_settings(self.architecture, initial, self.given)
 
     def _settle_precision(self) -> None:
         """The choice is saved with the run, which thus resumes in the same precision on any processor."""
@@ -141,9 +163,16 @@ class Run:
             log.warning("patience has no effect without dev data; name some with --dev.")
         self.settings = dataclasses.replace(self.settings, patience=0)
 
-    def settings_for(self, size: int, patience_share: float = 0.25) -> Settings:
-        """Fill in the settings that depend on a corpus's `size`: the epochs, and the patience as a share of those."""
-        epochs = self.settings.epochs or min(max(round(self.architecture.enough / size), _FEWEST_EPOCHS), _MOST_EPOCHS)
+    def settings_for(self, size: int, examples: int, patience_share: float = 0.25, enough: int = 0) -> Settings:
+        """Fill in the epochs, and the patience as a share of those, from a corpus's `size` in the units of `enough`."""
+        passes = (enough or self.architecture.enough) / size
+        epochs = min(max(round(passes), _FEWEST_EPOCHS), _MOST_EPOCHS)
+        if self.initial is not None:
+            epochs = min(max(round(passes / 4), _FEWEST_MORE_EPOCHS), _MOST_MORE_EPOCHS)
+            if "batch_size" not in self.given:  # a small set must still give enough steps
+                batch_size = min(self.settings.batch_size, max(_SMALLEST_BATCH, examples // _STEPS_AN_EPOCH))
+                self.settings = dataclasses.replace(self.settings, batch_size=batch_size)
+        epochs = self.settings.epochs or epochs
         self.settings = dataclasses.replace(self.settings, epochs=epochs)
         if self.settings.patience is None:
             cools = self.settings.schedule == "linear"
@@ -159,3 +188,19 @@ class Run:
             model = from_stored(self.resumed)
         model.settings = self.settings
         return model
+
+    def initial_model(self, from_stored: Callable[[StoredModel], Model]) -> Model | None:
+        """The model that a new run goes on from, if there is one."""
+        if self.initial is None:
+            return None
+        with blaming(self.initial.name):
+            return from_stored(self.initial.stored)
+
+    def check_tokenizers(self, *names: str) -> None:
+        """Those of the initial model, which stay."""
+        asked = self.settings.tokenizer if "tokenizer" in self.given else ()
+        for wanted, name in zip(asked, names, strict=False):
+            if self.initial is not None and wanted not in ("auto", name):
+                raise InputError(
+                    f"{self.initial.name}: this model has tokenizer {name}, and cannot go on with {wanted}"
+                )

@@ -28,7 +28,7 @@ _WHOLE_NUMBERS = {
     "context": (1, 100),
     "seed": (0, 2**63),
 }
-_SHARES = "dropout", "hide_rare", "label_smoothing", "warmup", "weight_decay", "average"
+_SHARES = "dropout", "hide_rare", "label_smoothing", "warmup", "weight_decay", "average", "vary"
 PAIRS = "vocab", "embed", "tokenizer"  # source and target
 
 
@@ -50,7 +50,9 @@ class Settings:
     tie: bool = False
     dropout: float = 0
     label_smoothing: float = 0
+    vary: float = 0  # the share of a translator's pairs that each epoch varies
     hide_rare: float = 0  # how often a language model sees a word that occurs once as <unk>
+    inherited: int = 0  # the ids that it knew before it went on, none of which is hidden so
     bptt: int = 0  # words of running text a step; 0: separate sentences
     order: int = 1  # of a CRF layer
     context: int = 3  # characters on each side of a gap

@@ -13,7 +13,7 @@ import pytest
 
 import chainer_nlp
 from chainer_nlp.cli.main import main
-from chainer_nlp.loading import _CLASSES
+from chainer_nlp.loading import _CLASSES, kind_of
 from chainer_nlp.store.model_file import read_model
 from tests.own.networks import Classifier
 
@@ -70,6 +70,13 @@ MAKERS = {
     "seg-crf.v2": lambda p: chainer_nlp.train_segmenter(JA, p),
     "mt-attention-int8.v2": lambda p: chainer_nlp.quantize(FOLDER / "mt-attention.v1", p),
     "crf-ensemble-int8.v2": lambda p: chainer_nlp.quantize(FOLDER / "crf-ensemble.v1", p),
+    "mt-attention.v3": lambda p: chainer_nlp.train_translator(JA, EN, p, embed=4, layers=1, **TINY),
+    "mt-ensemble.v3": lambda p: chainer_nlp.TranslatorEnsemble([FOLDER / "mt-attention.v3"] * 2).save(p),
+    "lm-ngram.v3": lambda p: chainer_nlp.train_language_model(
+        EN, p, arch="ngram", tokenizer="subword", prune=(0, 0, 1)
+    ),
+    "lm-lstm.v3": lambda p: chainer_nlp.train_language_model(EN, p, embed=4, tokenizer="char", **TINY),
+    "lm-mixture.v3": lambda p: chainer_nlp.Mixture([FOLDER / "lm-ngram.v1", FOLDER / "lm-lstm.v2"], EN).save(p),
 }
 
 
@@ -95,7 +102,7 @@ def test_it_loads_to_the_same_results(name):
 
 def test_every_kind_is_stored():
     stored = map(read_model, [*map(FOLDER.joinpath, MAKERS), OWN])
-    assert {(model.task, model.header.get("kind")) for model in stored} == set(_CLASSES)
+    assert {(model.task, kind_of(model)) for model in stored} == set(_CLASSES)
 
 
 def test_a_users_network_loads_to_the_same_results():

@@ -79,13 +79,16 @@ class BuiltInTagger(SparseTagger[Columns]):
         super().__init__(*arguments, layout=self.layout)
 
     @classmethod
-    def trained(cls, table: Columns, targets: Targets, order: int, options: Options, layout: Layout) -> Self:
+    def trained(
+        cls, table: Columns, targets: Targets, order: int, options: Options, layout: Layout, old: Self | None
+    ) -> Self:
         tokens = layout.tokens(table)
-        items = Items([])
+        items = cls.items_after(old)
         states = Labels(targets.states or targets.labels, targets.ids)
         examples = Examples(cells_for(tokens, table.starts, items, learn=True), states, longest_sentence(table))
-        model = fit(templates_for(len(tokens), order), examples, options, BriefLog())
-        return cls(targets.labels, items, model, targets.states, layout=layout).expect_words_like(tokens[0].respelt())
+        model = fit(templates_for(len(tokens), order), examples, options, BriefLog(), old=old.model if old else None)
+        tagger = cls(targets.labels, items, model, targets.states, layout=layout)
+        return tagger.expect_words_like(tokens[0].respelt()).expect_as(old)
 
     def cells(self, table: Columns) -> Cells:
         tokens = self.layout.tokens(table, self._knows)

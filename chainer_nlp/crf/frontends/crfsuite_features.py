@@ -59,10 +59,8 @@ def train_on_dicts(
     if recipe.options.is_online:
         _shuffle(examples)
     templates = [named_template([("", 0)], [""]), *label_templates(recipe.order)[1:]]
-    choose_goal = functools.partial(_goal, recipe, old)
-    model = fit(
-        templates, examples, recipe.options, log, None, choose_goal, old.model.observations.keys if old else None
-    )
+    choose_goal = functools.partial(_goal, recipe)
+    model = fit(templates, examples, recipe.options, log, None, choose_goal, old.model if old else None)
     tagger = DictTagger(names, Items(attributes.names(), form=form), model)
     tagger.unknown_check = UnknownCheck(old.unknown_check.expected if old else expected)
     return tagger
@@ -79,16 +77,10 @@ def _shuffle(examples: Examples) -> None:
     examples.labels = examples.labels._replace(ids=examples.labels.ids[tokens.ids])
 
 
-def _goal(recipe: Recipe, old: DictTagger | None, problem: Problem) -> Goal:
+def _goal(recipe: Recipe, problem: Problem) -> Goal:
     every = problem.observations.every_feature()
     numbers = _chosen(problem, every, recipe)
-    start = None
-    if old:
-        places = _places_of(old, every, problem.observations.chain.labels)
-        numbers = np.union1d(numbers, places)
-        start = np.zeros(len(numbers))
-        start[numbers.searchsorted(places)] = old.model.w
-    return Goal(every if len(numbers) == every.first[-1] else only(every, numbers), recipe.penalty, start)
+    return Goal(every if len(numbers) == every.first[-1] else only(every, numbers), recipe.penalty)
 
 
 def _chosen(problem: Problem, every: Features, recipe: Recipe) -> np.ndarray:
@@ -100,10 +92,3 @@ def _chosen(problem: Problem, every: Features, recipe: Recipe) -> np.ndarray:
     exists = wanted.repeat(np.diff(every.first))
     exists[numbers] = totals >= recipe.least
     return np.flatnonzero(exists)
-
-
-def _places_of(old: DictTagger, every: Features, labels: int) -> np.ndarray:
-    """Where each old weight is among `every` feature. The old observations and labels are the first of the new."""
-    owners, tuples = old.model.meaning_of(np.arange(len(old.model.w)))
-    before = len(old.labels)
-    return every.first[owners] + sum(tuples // before**k % before * labels**k for k in range(old.chain.order + 1))

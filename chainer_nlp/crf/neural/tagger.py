@@ -12,6 +12,7 @@ from chainer_nlp.crf.files.columns import Key
 from chainer_nlp.crf.files.layout import Knowledge, Layout
 from chainer_nlp.crf.labels import Labels, numbered
 from chainer_nlp.crf.neural.network import BiLSTMCRF, TaggingNetwork, Tokens
+from chainer_nlp.crf.states import Targets
 from chainer_nlp.crf.tagger import Input, Scored, Tagger
 from chainer_nlp.errors import InputError
 from chainer_nlp.functions import DropoutState
@@ -57,14 +58,21 @@ class NeuralTagger(Tagger[Input], NeuralModel):
         self.chain = chain_for(len(self.meanings), tuple(tuple(range(-k, 1)) for k in orders), ())
 
     @classmethod
-    def untrained(
-        cls, table: Input, labels: Sequence[str], states: Sequence[str] | None, settings: Settings, layout: Any = None
-    ) -> Self:
-        columns = [column.respelt() for column in cls.columns_of(table, layout)]
+    def untrained(cls, table: Input, targets: Targets, settings: Settings, layout: Any, old: Self | None) -> Self:
+        """With random weights, or those of an `old` tagger."""
+        columns = [column.respelt(old.form if old else "NFC") for column in cls.columns_of(table, layout)]
         if cls.spells:
             columns = [columns[0].mapped(str.lower), *columns[1:], numbered("".join(columns[0].names))]
         vocabularies = [_commonest(column, settings.vocab[0]) for column in columns]
-        return cls(labels, states, vocabularies, settings, layout).expect_words_like(columns[0])
+        if old is None:
+            return cls(targets.labels, targets.states, vocabularies, settings, layout).expect_words_like(columns[0])
+        # The width of a small table of tags follows its size, so that one cannot grow.
+        tags = range(1, len(columns) - cls.spells)
+        vocabularies = [
+            known if n in tags and len(known) < settings.embed[1] else known.with_words(new.words)
+            for n, (known, new) in enumerate(zip(old.vocabularies, vocabularies, strict=True))
+        ]
+        return cls(targets.labels, targets.states, vocabularies, settings, layout).take_weights_of(old).expect_as(old)
 
     @classmethod
     def columns_of(cls, table: Input, layout: Any, knows: Knowledge | None = None) -> list[Labels]:

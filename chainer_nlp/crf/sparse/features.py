@@ -19,6 +19,12 @@ def owners_and_columns(features: Features, numbers: np.ndarray) -> tuple[np.ndar
     return owners, (features.bases[owners] + numbers - features.first[owners]).astype(np.uint32)
 
 
+def numbers_among(every: Features, some: Features) -> np.ndarray:
+    """Where some features are among `every` one of the same observations."""
+    owners, columns = owners_and_columns(some, np.arange(some.first[-1]))
+    return every.first[owners] + (columns - every.bases[owners])
+
+
 def only(features: Features, kept: np.ndarray) -> Features:
     """The features whose numbers are in the sorted array `kept`."""
     return Features(kept.searchsorted(features.first), features.bases, owners_and_columns(features, kept)[1])

@@ -52,12 +52,13 @@ class IndexedBlock:
     ) -> None:
         """From one of the `Tables`, through each observation's value to some `power`."""
         used, matrix = self.occurrences[kind]
-        values = matrix.values if power == 1 else matrix.values**power
-        csr.add_gradient(
-            csr.Transposed(used, matrix._replace(values=values)), features, np.atleast_2d(d_table), gradient
-        )
+        csr.add_gradient(csr.Transposed(used, _raised(matrix, power)), features, np.atleast_2d(d_table), gradient)
         if kind == SCORES:
-            pairs.move(self.to_weights._replace(values=self.to_weights.values**power), d_table, gradient)
+            pairs.move(_raised(self.to_weights, power), d_table, gradient)
+
+
+def _raised(entries: Any, power: int) -> Any:
+    return entries if power == 1 else entries._replace(values=entries.values**power)
 
 
 def _both_ways(singles: csr.CSR, features: csr.Features, labels: int) -> tuple[pairs.Pairs, pairs.Pairs]:

@@ -40,6 +40,11 @@ class SparseTagger(Tagger[Input]):
     def cells(self, table: Input) -> Cells:
         """All that a front end has to supply."""
 
+    @staticmethod
+    def items_after(old: "SparseTagger[Any] | None") -> Items:
+        """For training: none, or a copy of those of the tagger that it goes on from."""
+        return Items(old.items.names, form=old.form) if old else Items([])
+
     def scored(self, table: Input) -> Iterator[Scored]:
         cells = self.cells(table)
         if self._last_column >= cells.width:

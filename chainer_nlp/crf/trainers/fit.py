@@ -20,6 +20,7 @@ from chainer_nlp.crf.trainers.logs import Log
 from chainer_nlp.crf.trainers.online import passive_aggressive, perceptron
 from chainer_nlp.crf.trainers.options import Options, Penalty
 from chainer_nlp.crf.trainers.problem import Goal, Problem, Trainer
+from chainer_nlp.crf.trainers.warm_start import starting_from
 from chainer_nlp.errors import InputError
 from chainer_nlp.kernels.runtime import buffers
 from chainer_nlp.kernels.runtime.threads import split_evenly
@@ -68,10 +69,12 @@ def fit(
     log: Log,
     checkpoint: Checkpoint | None = None,
     choose_goal: GoalChooser = by_frequency,
-    known: np.ndarray | None = None,
+    old: SparseModel | None = None,
 ) -> SparseModel:
-    """`known` has the keys of any observations that are to keep their numbers."""
+    """Training goes on from any `old` model, whose items and labels must have kept their numbers."""
     labels = examples.labels
+    if old is not None and options.select:
+        raise InputError("features cannot be selected anew for a model that goes on from another")
     log.data(len(examples.cells.starts) - 1, len(labels.ids), labels.names)
     if options.is_online:
         ranks.require_alone(f"the {options.algorithm} algorithm")
@@ -79,7 +82,7 @@ def fit(
             raise InputError(
                 f"the {options.algorithm} algorithm needs every label; train on partial labels with L-BFGS"
             )
-    observations = Observations(templates, len(labels.names), known)
+    observations = Observations(templates, len(labels.names), old.observations.keys if old else None)
     dtype = _precision(examples.cells, options)
     memory.check_sentence(observations.chain, *examples.longest)
     with Scratch.opened(options.on_disk) as scratch:
@@ -87,6 +90,8 @@ def fit(
         del examples.cells
         problem = Problem(observations, blocks, labels.ids, dtype, options, scratch, log)
         goal = choose_goal(problem)
+        if old is not None:
+            goal = starting_from(old, problem, goal)
         memory.check_weights(problem, goal.features)
         log.features(int(goal.features.first[-1]), options)
         if options.select:

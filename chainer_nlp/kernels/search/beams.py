@@ -90,7 +90,12 @@ class _Beams(NamedTuple):
     top: Array  # (rows, width)
     logits: Array  # (_SCORED_AT_ONCE, V)
     log_probs: Array  # (rows,)
-    fields: Array  # (6, rows): those of `Rows`, each row's attended position, and each old row's family
+    owners: Array  # (rows,), like the next five; see `Rows`
+    words: Array
+    families: Array
+    parents: Array
+    attended: Array
+    family_of: Array  # for each row of the step before
     history: Array  # (steps, rows, 3)
     room: Array  # (sources,): how many more hypotheses each may end
     totals: Array  # (sources, width): heaps of extensions
@@ -112,7 +117,12 @@ def search(network: Network, ids: Array, starts: Array, limits: Array, rules: Ru
         top=buffers.empty((parts, rows, network.top_width), dtype),
         logits=buffers.empty((parts, min(rows, _SCORED_AT_ONCE), len(network.output.b)), dtype),
         log_probs=np.empty((parts, rows)),
-        fields=np.empty((parts, 6, rows), np.int64),
+        owners=np.empty((parts, rows), np.int64),
+        words=np.empty((parts, rows), np.int64),
+        families=np.empty((parts, rows), np.int64),
+        parents=np.empty((parts, rows), np.int64),
+        attended=np.empty((parts, rows), np.int64),
+        family_of=np.empty((parts, rows), np.int64),
         history=np.empty((parts, steps, rows, 3), np.int32),
         room=np.empty((parts, size), np.int64),
         totals=np.empty((parts, size, rules.width)),
@@ -135,8 +145,7 @@ def _search(
     part: int, parts: int, network: Any, space: Any, team: Team, beams: _Beams,
     tickets: Array, groups: int, ids: Array, all_starts: Array, all_limits: Array, rules: Rules, found: Found,
 ) -> None:  # fmt: skip
-    fields = beams.fields[part]
-    owners, words, families, parents, attended = fields[0], fields[1], fields[2], fields[3], fields[4]
+    owners, words, families, parents = beams.owners[part], beams.words[part], beams.families[part], beams.parents[part]
     for _ in range(groups):
         ticket = next_ticket(tickets)
         if ticket >= groups:
@@ -153,7 +162,7 @@ def _search(
             beams.room[part, s] = rules.width
         for length in range(beams.history.shape[1] + 1):
             rows = Rows(length, owners[:count], words[:count], families[:count], parents[:parent_count])
-            _step(network, space, part, team, starts, rows, beams.top[part], attended)
+            _step(network, space, part, team, starts, rows, beams.top[part], beams.attended[part])
             _offer(network.output, team, beams, part, rows, limits, rules)
             count, parent_count = _advance(beams, part, rows, limits, rules, found.scores[low:], found.lengths[low:])
             if not count:
@@ -189,15 +198,8 @@ def _advance(
 
     `scores` and `endings` are each source's heap of its best endings, whose code is `length * rows + row`.
     """
-    fields = beams.fields[part]
-    owners, words, families, parents, attended, family_of = (
-        fields[0],
-        fields[1],
-        fields[2],
-        fields[3],
-        fields[4],
-        fields[5],
-    )
+    owners, words, families, parents = beams.owners[part], beams.words[part], beams.families[part], beams.parents[part]
+    family_of = beams.family_of[part]
     for row in range(len(rows.owners)):
         family_of[row] = -1
     count = parent_count = 0
@@ -226,7 +228,7 @@ def _advance(
             record = beams.history[part, rows.length, count]
             record[_PARENT] = parent
             record[_WORD] = word
-            record[_ATTENDED] = attended[parent]
+            record[_ATTENDED] = beams.attended[part, parent]
             count += 1
     return count, parent_count
 

@@ -1,0 +1,18 @@
+"""Choosing how a language model cuts its text."""
+
+import logging
+
+from chainer_nlp.text.lines import Lines
+from chainer_nlp.text.tokenizers import Tokenizer, is_unspaced, learn_tokenizer
+
+log = logging.getLogger(__name__)
+
+
+def tokenizer_from(lines: Lines, name: str, most: int) -> Tokenizer:
+    tokenizer = learn_tokenizer(name, lines, most)
+    if name == "auto":
+        log.info("Using the %s tokenizer, chosen from the text.", tokenizer.name)
+    elif name == "space" and is_unspaced(lines):
+        remedy = "split it into words first, as `chainer-nlp seg` does, or use --tokenizer char"
+        log.warning("%s has hardly any spaces, so whole sentences will count as words; %s.", lines.name, remedy)
+    return tokenizer

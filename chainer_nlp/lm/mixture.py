@@ -1,0 +1,145 @@
+"""Several language models as one: P(w | h) = sum_k weight_k P_k(w | h)."""
+
+import contextlib
+import logging
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from chainer_nlp.errors import InputError
+from chainer_nlp.lm.language_model import LanguageModel
+from chainer_nlp.loading import members_of
+from chainer_nlp.store.model_file import StoredModel
+from chainer_nlp.text.lines import nonblank_lines
+from chainer_nlp.text.sequences import Sequences
+from chainer_nlp.text.vocabulary import END, SYMBOLS, UNKNOWN, Vocabulary
+
+log = logging.getLogger(__name__)
+
+_MOST_ROUNDS = 1000
+_SETTLED = 1e-6
+
+
+class _Member(NamedTuple):
+    model: LanguageModel
+    ids: np.ndarray  # its own, for each of the mixture's
+    log_shares: np.ndarray  # of the probability that it gives to that id
+
+    @classmethod
+    def of(cls, model: LanguageModel, vocabulary: Vocabulary) -> Self:
+        """Half of its `<unk>` goes, evenly, to the words that only the others know."""
+        ids = np.r_[np.arange(len(SYMBOLS)), model.vocabulary.ids_of(vocabulary.words)]
+        lacking = np.count_nonzero(ids == UNKNOWN) - 1
+        log_shares = np.zeros(len(ids))
+        if lacking:
+            log_shares[ids == UNKNOWN] = math.log(0.5 / lacking)
+            log_shares[UNKNOWN] = math.log(0.5)
+        return cls(model, ids, log_shares)
+
+
+class Mixture(LanguageModel):
+    """A language model like any other. It knows every token that any of its members knows.
+
+    Args:
+        members: two or more language models, or their files, with one tokeniser. They are copied, and stay as they are.
+        dev: sentences on which to fit the `weights`, which are otherwise equal.
+        weights: a positive number for each member, in place of `dev`.
+    """
+
+    def __init__(
+        self,
+        members: Iterable[Any],
+        dev: Iterable[Any] | None = None,
+        weights: Sequence[float] | None = None,
+        arch: type | None = None,
+    ) -> None:
+        names, models = zip(*members_of(members, "lm", arch), strict=True)
+        vocabulary = models[0].vocabulary
+        for name, model in zip(names, models, strict=True):
+            _check_tokenizers(name, model.vocabulary, names[0], vocabulary)
+            vocabulary = vocabulary.with_words(model.vocabulary.words)
+        super().__init__(vocabulary)
+        self.members = [_Member.of(model, vocabulary) for model in models]
+        self.reads_running_text = any(model.reads_running_text for model in models)
+        self.samples_unknown = all(model.samples_unknown for model in models)
+        if dev is not None and weights is not None:
+            raise InputError("the weights are either fitted on dev text or given; choose one")
+        self.weights = _normalised([1] * len(models) if weights is None else weights, len(models))
+        if dev is not None:
+            self._fit(nonblank_lines(dev, "dev"), names)
+
+    def _fit(self, lines: Sequence[str], names: Sequence[str]) -> None:
+        """By expectation-maximisation. The likelihood is concave, so this finds the best weights."""
+        log_probs = self._log_probs_of_each(self.encode(lines, as_one_text=True).followed_by(END), True, True)
+        probabilities = np.exp(log_probs - log_probs.max(axis=0))
+        weights = np.array(self.weights)
+        for _ in range(_MOST_ROUNDS):
+            shares = weights[:, None] * probabilities
+            before, weights = weights, np.maximum((shares / shares.sum(axis=0)).mean(axis=1), _SETTLED)
+            if np.abs(weights - before).max() < _SETTLED:
+                break
+        self.weights = _normalised(weights.tolist(), len(names))
+        for name, weight, own in zip(names, self.weights, log_probs, strict=True):
+            log.info("%s: weight %.3f; dev perplexity %.3f", name, weight, np.exp(-own.mean()))
+        log.info("The mixture: dev perplexity %.3f", np.exp(-self._mixed(log_probs).mean()))
+
+    def _log_probs_of_each(self, sentences: Sequences, bos: bool, as_one_text: bool) -> np.ndarray:
+        return np.stack([
+            model.log_probs(Sequences(ids[sentences.ids], sentences.starts), bos, as_one_text) + shares[sentences.ids]
+            for model, ids, shares in self.members
+        ])  # fmt: skip
+
+    def _mixed(self, log_probs: np.ndarray) -> np.ndarray:
+        return np.logaddexp.reduce(log_probs + np.log(self.weights)[:, None], axis=0)
+
+    def check_lengths(self, ids: Sequences, lines: Sequence[str], as_one_text: bool) -> None:
+        for member in self.members:
+            member.model.check_lengths(ids, lines, as_one_text)
+
+    def log_probs(self, sentences: Sequences, bos: bool = True, as_one_text: bool = False) -> np.ndarray:
+        return self._mixed(self._log_probs_of_each(sentences, bos, as_one_text))
+
+    def predict(self, state: Any, ids: Sequence[int], bos: bool = True) -> tuple[Any, np.ndarray]:
+        states, log_probs = [], []
+        for (model, own_ids, shares), before in zip(self.members, state or [None] * len(self.members), strict=True):
+            read = own_ids[list(ids)].tolist()
+            if read[-1:] == [END] and not model.reads_running_text:
+                before, read = None, []
+            after, following = model.predict(before, read, bos)
+            states.append(after)
+            log_probs.append(following[own_ids] + shares)
+        return states, self._mixed(np.stack(log_probs))
+
+    def to_device(self, device: str) -> Self:
+        """The networks move. With none, the request is refused as an n-gram model would refuse it."""
+        models = [member.model for member in self.members]
+        for model in [model for model in models if model.order is None] or models:
+            model.to_device(device)
+        return self
+
+    def stored(self) -> StoredModel:
+        header = {"kind": "mixture", "weights": self.weights}
+        return StoredModel.of_members("lm", header, [member.model.stored() for member in self.members])
+
+    @classmethod
+    def from_stored(cls, stored: StoredModel, arch: type | None = None) -> Self:
+        return cls(stored.members(), weights=stored.header["weights"], arch=arch)
+
+
+def _check_tokenizers(name: str, vocabulary: Vocabulary, first_name: str, first: Vocabulary) -> None:
+    ours, theirs = vocabulary.tokenizer, first.tokenizer
+    if ours.name != theirs.name:
+        remedy = "train both with the same --tokenizer"
+        raise InputError(f"{name}: its tokenizer is {ours.name}, but that of {first_name} is {theirs.name}; {remedy}")
+    if not ours.cuts_as(theirs):
+        remedy = "train both on the same text, or one with --init from the other, or both with --tokenizer space"
+        raise InputError(f"{name}: its subwords differ from those of {first_name}; {remedy}")
+
+
+def _normalised(weights: Sequence[float], count: int) -> list[float]:
+    with contextlib.suppress(TypeError):
+        if len(weights) == count and all(0 < weight < math.inf for weight in weights):
+            return [weight / sum(weights) for weight in weights]
+    raise InputError(f"the weights must be {count} positive numbers, one for each model, not {weights}")

@@ -1,0 +1,98 @@
+"""Several translators that search as one: each word's probability is the mean of theirs."""
+
+import functools
+import itertools
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any, Self
+
+import chainer
+import numpy as np
+
+from chainer_nlp.errors import InputError
+from chainer_nlp.functions import DropoutState
+from chainer_nlp.kernels.runtime.dispatch import Array
+from chainer_nlp.links.stepwise import State
+from chainer_nlp.loading import members_of
+from chainer_nlp.mt.network import TranslationNetwork
+from chainer_nlp.mt.translator import Translator
+from chainer_nlp.store.model_file import StoredModel
+from chainer_nlp.text.sequences import IdLists, Sequences
+
+
+class EnsembleNetwork(TranslationNetwork):
+    """Its state is that of each member in turn. It attends as its members do on average."""
+
+    def __init__(self, members: Sequence[TranslationNetwork]) -> None:
+        super().__init__()
+        self.attends = all(member.attends for member in members)  # type: ignore[misc]
+        with self.init_scope():
+            self.members = chainer.ChainList(*members)
+
+    def losses(
+        self, sources: IdLists, targets: IdLists, dropout: DropoutState | None = None, smoothing: float = 0
+    ) -> tuple[chainer.Variable, Array]:
+        """For scoring only: the loss has no gradient."""
+        losses = -self._log_mean([-member.losses(sources, targets)[1] for member in self.members])
+        return chainer.Variable(self.xp.asarray(losses.sum())), losses
+
+    def encode(self, sources: Sequences) -> tuple[Any, State]:
+        memories, states = zip(*(member.encode(sources) for member in self.members), strict=True)
+        bounds = itertools.pairwise(itertools.accumulate(map(len, states), initial=0))
+        return list(zip(memories, bounds, strict=True)), list(itertools.chain(*states))
+
+    def extend(self, memory: Any, state: State, words: np.ndarray, counts: np.ndarray) -> tuple[Array, State, Array]:
+        steps = (
+            member.extend(own, state[low:high], words, counts)
+            for member, (own, (low, high)) in zip(self.members, memory, strict=True)
+        )
+        logits, states, weights = zip(*steps, strict=True)
+        mean = sum(chainer.functions.softmax(each).array for each in logits) / len(logits)
+        log_probs = self.xp.log(self.xp.maximum(mean, np.finfo(np.float32).tiny))
+        return log_probs, list(itertools.chain(*states)), sum(weights) / len(weights) if self.attends else None
+
+    def alignments(self, sources: Sequences, targets: Sequences) -> Array:
+        return sum(member.alignments(sources, targets) for member in self.members) / len(self.members)
+
+    def _log_mean(self, log_probs: list[Array]) -> Array:
+        return functools.reduce(self.xp.logaddexp, log_probs) - math.log(len(log_probs))
+
+
+class TranslatorEnsemble(Translator):
+    """A translator like any other.
+
+    Args:
+        members: two or more translators, or their files. They must have the same vocabularies, as those do that were
+            trained on one corpus with different seeds or sizes. They are copied, and stay as they are.
+    """
+
+    def __init__(self, members: Iterable[Any], arch: type | None = None) -> None:
+        named = members_of(members, "mt", arch)
+        first_name, first = named[0]
+        for name, member in named[1:]:
+            if cause := _difference(first, member):
+                remedy = "train both on the same pairs, with the same --vocab, --tokenizer and --vary"
+                raise InputError(f"{name}: its {cause} differs from that of {first_name}; {remedy}")
+        self.members = [one for _, member in named for one in getattr(member, "members", [member])]
+        self.source, self.target = first.source, first.target
+        self.preparation = first.preparation
+        self.length_limit = first.length_limit
+        self.hold(EnsembleNetwork([member.private_network for member in self.members]), first.settings)
+        self.warns_of_limit = True
+
+    def stored(self) -> StoredModel:
+        return StoredModel.of_members("mt", {"kind": "ensemble"}, [member.stored() for member in self.members])
+
+    @classmethod
+    def from_stored(cls, stored: StoredModel, arch: type | None = None) -> Self:
+        return cls(stored.members(), arch)
+
+
+def _difference(first: Translator, other: Translator) -> str | None:
+    for side in ("source", "target"):
+        ours, theirs = getattr(first, side), getattr(other, side)
+        if not ours.tokenizer.cuts_as(theirs.tokenizer):
+            return f"{side} tokenizer"
+        if ours.words != theirs.words:
+            return f"{side} vocabulary"
+    return None if first.preparation == other.preparation else "way of reading a line"

@@ -1,0 +1,65 @@
+"""Finding the sentences in a line, by sentencex, whose rules know abbreviations, quotations and CJK."""
+
+import itertools
+import re
+from collections.abc import Sequence
+
+import sentencex
+
+from chainer_nlp.text.tokenizers import UNSPACED, has_han, is_unspaced
+
+LANGUAGES = "en", "de", "fr", "es", "it", "pt", "nl", "da", "fi", "pl", "sk", "ru", "bg", "el", "hy", "ar", "hi", "ja"
+STOPS = ".!?…。！？．｡।॥؟۔։።။។"
+_CLOSERS = "」』）)\"'”’»"
+
+_INNER_STOP = re.compile(rf"[{STOPS};][^{STOPS}]*?[^\s{STOPS}{_CLOSERS}]")
+_QUOTED_CLAUSE = re.compile(rf"[」』”)）] ?[{UNSPACED}]")
+_FINAL_STOP = re.compile(rf"(?<![\s{STOPS}])[\s{STOPS}]+$")
+_SAMPLE = 1000
+
+
+def boundaries(line: str, language: str) -> list[int]:
+    """Where each sentence but the first begins."""
+    if not _INNER_STOP.search(line):
+        return []
+    found = []
+    start = 0
+    for sentence in sentencex.get_sentence_boundaries(language, line.encode(errors="replace").decode())[1:]:
+        place = sentence["start_index"]
+        if not _goes_on(line[start:place], line[place : place + 100]):
+            found.append(start := place)
+    return found
+
+
+def _goes_on(before: str, after: str) -> bool:
+    """Cases that the library cuts: an abbreviation that it does not list, and 「行く。」と言った。"""
+    before = before.strip()
+    after = after.strip()
+    if not after.strip(f"{STOPS}{_CLOSERS} ") or not any(map(str.isalnum, before)):
+        return True
+    is_abbreviation = before[0].isupper() and before[-1] == "." and after[0].islower()
+    return is_abbreviation or bool(_QUOTED_CLAUSE.match(before[-1] + after[0]))
+
+
+def without_final_stop(line: str) -> str:
+    return _FINAL_STOP.sub("", line) or line
+
+
+def choose_language(lines: Sequence[str]) -> str:
+    """The rules that best agree with a corpus of a sentence a line: they cut between its lines, and not inside."""
+    if is_unspaced(lines) or has_han(lines):
+        return "ja"
+    doubtful = list(itertools.islice(filter(_INNER_STOP.search, itertools.islice(lines, 200 * _SAMPLE)), _SAMPLE))
+    sample = [line.strip() for line in lines[:: len(lines) // _SAMPLE + 1]]
+
+    def misses(language: str) -> int:
+        joined = itertools.pairwise(sample)
+        return sum(len(first) + 1 not in boundaries(f"{first} {second}", language) for first, second in joined)
+
+    def cuts_inside(language: str) -> int:
+        return sum(len(boundaries(line, language)) for line in doubtful)
+
+    # Some lines do hold several sentences, so rules that hardly cut at all must not win by that.
+    missed = {language: misses(language) for language in LANGUAGES}
+    fit = [language for language in LANGUAGES if missed[language] <= min(missed.values()) + 0.02 * len(sample)]
+    return min(fit, key=lambda language: missed[language] + cuts_inside(language))

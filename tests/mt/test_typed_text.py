@@ -1,0 +1,91 @@
+"""A small language whose words each have one translation, in the opposite order. Its corpus has no digit."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import chainer_nlp
+from chainer_nlp.mt.alignment import Words, align
+
+WORDS = [a + b for a in "bdfgklmn" for b in "aeiou"]
+SMALL = {"embed": 48, "hidden": 48, "layers": 1, "batch_size": 32, "lr": 0.01, "dropout": 0, "weight_decay": 0}
+
+
+def translation_of(source):
+    return " ".join(word.upper() for word in reversed(source.removesuffix(" .").split())) + " ."
+
+
+@pytest.fixture(scope="module")
+def corpus():
+    rng = np.random.default_rng(0)
+    sources = [" ".join(rng.choice(WORDS, rng.integers(3, 6), replace=False)) + " ." for _ in range(1500)]
+    return sources, list(map(translation_of, sources))
+
+
+@pytest.fixture(scope="module")
+def translator(corpus):
+    return chainer_nlp.train_translator(*corpus, **SMALL, epochs=14, vary=0.4)
+
+
+def test_the_alignment_finds_the_words_translations(corpus):
+    x, y = map(Words.of, corpus)
+    links = align(x.ids, y.ids)
+    assert len(links.sources) == len(x.ids.ids)
+    assert [x.names[n] for n in x.ids.ids[links.sources]] == [y.names[n] for n in y.ids.ids[links.targets]]
+
+
+@pytest.mark.parametrize(
+    ("typed", "expected"),
+    [
+        ("ba de fi . go ku la .", "FI DE BA . LA KU GO ."),
+        ("ｂａ　ｄｅ ｆｉ ．", "FI DE BA ."),
+        ("ba", "BA"),
+        ("ba 1987 de https://a.org/x fi .", "FI https://a.org/x DE 1987 BA ."),
+        ("ba de fi . 😀", "FI DE BA . 😀"),
+        ("12345", "12345"),
+    ],
+)
+def test_what_people_type(translator, typed, expected):
+    assert translator.translate([typed]) == [expected]
+
+
+def test_the_final_stop_may_be_left_out(translator, corpus):
+    outputs = translator.translate([source.removesuffix(" .") for source in corpus[0][:50]])
+    assert [output.removesuffix(" .") for output in outputs] == [target.removesuffix(" .") for target in corpus[1][:50]]
+
+
+def test_the_options_of_the_command(translator, cli):
+    translator.save("model")
+    Path("terms").write_text("de\tMy Term\nzork\n", "utf-8")
+    assert cli("mt translate model --glossary terms", b"ba de zork fi .").out == "FI zork My Term BA .\n"
+    assert cli("mt translate model --max-length 2 --beam 1", b"ba de fi .")[1:] == ("FI DE\n", "")
+    assert cli("mt translate model --no-split-sentences", b"ba de fi . go ku la .").out.count(".") == 1
+    Path("pairs").write_text("ba de fi go .\tGO FI DE BA.\n", "utf-8")
+    assert "bleu\t100" in cli("mt evaluate model pairs --tokenize 13a").out
+    assert "bleu\t100" not in cli("mt evaluate model pairs --tokenize none").out
+
+
+def test_the_best_of_several_sentences_are_the_best_combinations(translator):
+    first, second, both = translator.nbest(["ba de fi .", "go ku la .", "ba de fi . go ku la ."], 4)
+    ways = sorted(((x + y, f"{a} {b}") for a, x in first for b, y in second), reverse=True)[:4]
+    assert both == [(text, pytest.approx(score)) for score, text in ways]
+
+
+def test_an_ensemble_averages_probabilities_and_searches_by_them(translator, corpus, cli):
+    other = chainer_nlp.train_translator(*corpus, "b", **SMALL | {"hidden": 16, "layers": 2}, epochs=1, seed=2)
+    translator.save("a")
+    assert cli("mt combine a b both").status == 0
+    both = chainer_nlp.load("both")
+    ids = [side.encode(lines[:3]) for side, lines in zip((both.source, both.target), corpus, strict=True)]
+    each, mean = (
+        [np.exp(-model.network.losses(*ids)[1]) for model in (translator, other)],
+        np.exp(-both.network.losses(*ids)[1]),
+    )
+    np.testing.assert_allclose(mean, np.mean(each, axis=0), rtol=1e-5)
+    (found,) = both.nbest(corpus[0][:1], 3, length_penalty=0)
+    assert both.score(corpus[0][:1] * 3, [text for text, _ in found]) == pytest.approx([s for _, s in found], abs=1e-4)
+    assert "ensemble" in cli("info both").out
+    assert cli("quantize both small").status == cli("mt translate small", b"ba de").status == 0
+    chainer_nlp.train_translator(["a b"], ["c"], "odd", hidden=4, embed=4, epochs=1)
+    assert cli("mt combine a odd out").refused("odd: its source vocabulary differs from that of a")

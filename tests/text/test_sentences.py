@@ -1,0 +1,32 @@
+import pytest
+
+from chainer_nlp.text.sentences import boundaries, choose_language, without_final_stop
+
+
+@pytest.mark.parametrize(
+    ("language", "marked"),
+    [
+        ("en", "Dr. Li came on Jan. 5. |He paid 3.50 for it! |Why? |Fine"),
+        ("en", 'He said "Stop. Go." |Then he left.'),
+        ("en", "It weighs approx. five kilos, i.e. too much."),
+        ("en", "i am here . |he is there ."),
+        ("de", "Am 3. Oktober kam z.B. Hr. Li. |Er ging."),
+        ("ja", "今朝は寒い。|彼は「行く。帰る。」と言った。|本当?|はい"),
+        ("ja", "寒 い 。 |彼 は 来 た 。"),
+        ("en", "... What?!"),
+        ("en", "Odd \ud800 text. |More."),
+    ],
+)
+def test_boundaries(language, marked):
+    parts = marked.split("|")
+    assert boundaries("".join(parts), language) == [len("".join(parts[:n])) for n in range(1, len(parts))]
+
+
+def test_the_rules_are_chosen_by_the_corpus():
+    assert choose_language(["Er kam am 3. Oktober.", "Sie ging am 5. Mai."] * 5) == "de"
+    assert choose_language(["He is 5.", "She is 6."] * 5) == "en"
+    assert choose_language(["寒い。"]) == "ja"
+
+
+def test_only_a_final_stop_goes():
+    assert list(map(without_final_stop, ["a . b ?!", "寒い。", "a", "..."])) == ["a . b", "寒い", "a", "..."]
