@@ -71,7 +71,9 @@ def compare_training(name: str, task: Any, run: Run, build: Any, batch_for: Any,
 
 def translation_task(count: int, corpus: Any = None, **settings: Any) -> tuple[Any, Run]:
     """One epoch over the first `count` pairs, with vocabularies from the whole corpus."""
-    unvaried = {} if settings.get("arch") == "encdec" else {"vary": 0}  # the peer gets the same batches
+    unvaried = (
+        {} if settings.get("arch") == "encdec" else {"vary": 0, "word_dropout": 0}
+    )  # the peer gets the same batches
     run = Run("mt", mt.ARCHITECTURES, {"epochs": 1, **unvaried, **settings})
     task = mt.TranslationTask(Pairs.of(*corpus or pairs(50_000)), None, run)
     task.sources, task.targets = task.sources.take(np.arange(count)), task.targets.take(np.arange(count))

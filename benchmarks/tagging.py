@@ -19,6 +19,7 @@ from benchmarks.torch_article import flushing_denormals
 from chainer_nlp.crf.architectures import ARCHITECTURES
 from chainer_nlp.crf.files.layout import Layout
 from chainer_nlp.crf.files.reading import read_annotated
+from chainer_nlp.crf.knowledge.aids import Aids
 from chainer_nlp.crf.labels import NO_LABEL, for_training
 from chainer_nlp.crf.neural.tagger import NeuralTagger
 from chainer_nlp.crf.neural.task import TaggingTask
@@ -78,7 +79,7 @@ def tagger_training(count: int = 3200) -> None:
         for_training(table.whole_cells(), NO_LABEL, str),
     )
     states = targets_for(labels, table.starts, 1, str)
-    model = NeuralTagger.untrained(table, states, run.settings, layout, None)
+    model = NeuralTagger.untrained(table, states, run.settings, Aids(layout), None)
     task, network = TaggingTask(model, table, states.ids, None), model.network
     task.tokens = task.tokens.take(np.arange(count))
     compare_training(

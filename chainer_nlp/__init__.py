@@ -19,6 +19,7 @@ _HOMES = {
     "AttentionModel": "mt.attention",
     "CRF": "links.crf",
     "CRFEstimator": "crf.estimator",
+    "Dictionary": "seg.dictionary",
     "EncoderDecoder": "mt.encoder_decoder",
     "Ensemble": "crf.ensemble",
     "Glossary": "mt.glossary",

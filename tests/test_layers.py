@@ -10,8 +10,9 @@ import chainer_nlp
 ROOT = Path(chainer_nlp.__file__).parent
 TASKS = {"crf", "lm", "mt", "own", "seg"}
 LAYERS = [
-    {"errors", "interrupts", "machine"}, {"kernels", "store", "text"}, {"functions"}, {"links"},
-    {"training", "loading"}, TASKS, {"describing", "quantizing"}, {"cli", "demos"}, {"__init__", "__main__"},
+    {"errors", "interrupts", "machine"}, {"kernels", "store", "text"}, {"functions", "pytorch"}, {"links"},
+    {"training"}, {"loading"}, TASKS, {"crfsuite", "describing", "quantizing"},
+    {"cli", "demos"}, {"__init__", "__main__"},
 ]  # fmt: skip
 HEIGHTS = {name: height for height, layer in enumerate(LAYERS) for name in layer}
 SIDEWAYS = {("seg", "crf"), ("demos", "cli")}
@@ -29,7 +30,8 @@ def imports_of(path):
 def test_a_package_imports_only_from_below(own):
     for path in [*ROOT.glob(f"{own}.py"), *ROOT.glob(f"{own}/**/*.py")]:
         for top, *rest in imports_of(path):
-            assert top not in ("legacy_samples", "benchmarks", "tests", "torch", "pycrfsuite"), path
+            assert top not in ("legacy_samples", "benchmarks", "tests", "pycrfsuite"), path
+            assert top != "torch" or own == "pytorch", path
             assert top != "chainer" or HEIGHTS[own] >= HEIGHTS["functions"], path
             if top == "chainer_nlp":
                 other = rest[0] if rest else "loading"  # the package's own names are imported lazily

@@ -1,5 +1,6 @@
 """`chainer-nlp crf`, and Pocket CRF's own commands, `crf_learn` and `crf_test`."""
 
+import functools
 import itertools
 import sys
 import time
@@ -12,7 +13,7 @@ from chainer_nlp.cli import crfpp, options
 from chainer_nlp.cli.crf_output import is_standard_output, messages, result_stream
 from chainer_nlp.cli.running import Parser, print_figures, print_lines, run
 from chainer_nlp.crf.architectures import ARCHITECTURES
-from chainer_nlp.crf.trainers.options import ALGORITHMS, Options
+from chainer_nlp.crf.trainers.options import NUMBERED_ALGORITHMS, Options
 from chainer_nlp.errors import InputError
 from chainer_nlp.text.reader import TextFile
 
@@ -26,7 +27,18 @@ def add_to(groups: Any) -> None:
     parser.add_argument("--columns", metavar="N,...", help="those to read, the word first (default: the words)")
     parser.add_argument("--dev", metavar="FILE", help="a labelled file to score")
     options.add_unknown(parser)
+    parser.add_argument(
+        "--word-list", action="append", metavar="FILE", help="an entry a line, as features; repeat for more lists"
+    )
+    parser.add_argument("--vectors", metavar="FILE", help="word2vec, GloVe or fastText text, for bilstm-crf")
     options.add_training(parser, ARCHITECTURES)
+
+    parser = options.add_command(commands, tag, "MODEL", "[FILE]")
+    parser.add_argument(
+        "--format", choices=("columns", "json", "conllu"), help="default: columns, or conllu for conllu"
+    )
+    parser.add_argument("--input", choices=("text", "columns", "conllu"), help="default: told from the first lines")
+    parser.add_argument("--segmenter", metavar="MODEL", help="from `seg train`, for text without spaces")
 
     options.add_combine(commands, combine)
 
@@ -40,6 +52,9 @@ def add_to(groups: Any) -> None:
         "--columns", type=options.numbers, metavar="N,N", help="of a result: the true and the predicted"
     )
     options.add_scheme(parser)
+    parser.add_argument("--errors", action="store_true", help="list each wrong label in its context")
+    parser.add_argument("--confusions", action="store_true", help="list the commonest pairs of true and wrong label")
+    parser.add_argument("--unseen", action="store_true", help="score the words that training never saw")
     options.add_json(parser)
 
     parser = options.describe(options.new_command(commands, dump), dump, ["MODEL"], reads_text=False)
@@ -64,8 +79,10 @@ def crf_test(argv: Sequence[str] | None = None) -> None:
 def _describe_learn(parser: Parser) -> Parser:
     options.describe(parser, learn, ["TEMPLATE", "TRAIN", "MODEL"], thread_flags=["-p"])
     parser.add_version()
-    algorithms = ", ".join(f"{number}: {name}" for number, name in enumerate(ALGORITHMS))
-    parser.add_argument("-a", type=int, choices=range(len(ALGORITHMS)), default=0, help=f"{algorithms} (default: 0)")
+    algorithms = ", ".join(f"{number}: {name}" for number, name in enumerate(NUMBERED_ALGORITHMS))
+    parser.add_argument(
+        "-a", type=int, choices=range(len(NUMBERED_ALGORITHMS)), default=0, help=f"{algorithms} (default: 0)"
+    )
     for flag, name, meaning in [
         ("-c", "c", "the larger, the weaker the penalty and the closer the fit"),
         ("-f", "threshold", "keep features seen this often with their true labels; 0 keeps every combination"),
@@ -98,13 +115,24 @@ def _describe_test(parser: Parser) -> Parser:
 
 
 def train(args: Namespace) -> None:
-    """Train a tagger on a column or CoNLL-U file, with no template."""
+    """Train a tagger on a column file, CoNLL-U or spans in JSON Lines, with no template."""
     from chainer_nlp.crf.train import train_on_file
 
     file = TextFile(args.file, args.encoding)
     dev = args.dev and TextFile(args.dev, args.encoding)
     columns = args.columns and args.columns.split(",")
-    train_on_file(file, args.model, dev, columns, args.label, args.unknown, **options.training_options(args))
+    lists = args.word_list and [TextFile(path, args.encoding) for path in args.word_list]
+    settings = {"word_lists": lists, "vectors": args.vectors, **options.training_options(args)}
+    train_on_file(file, args.model, dev, columns, args.label, args.unknown, **settings)
+
+
+def tag(args: Namespace) -> None:
+    """Tag raw text, a line as soon as it arrives; or a column or CoNLL-U file."""
+    from chainer_nlp.crf.raw.files import tag_file
+
+    tagger = chainer_nlp.load(args.model, "crf", args.device)
+    write = functools.partial(print, end="", flush=True)
+    tag_file(tagger, TextFile(args.file, args.encoding), write, args.format, args.input, args.segmenter)
 
 
 def combine(args: Namespace) -> None:
@@ -123,7 +151,7 @@ def learn(args: Namespace) -> None:
     from chainer_nlp.training.destination import Destination
 
     given = {name: value for name in Options.__annotations__ if (value := getattr(args, name, None)) is not None}
-    settings = Options.of({"algorithm": ALGORITHMS[args.a], "on_disk": bool(args.m), **given})
+    settings = Options.of({"algorithm": NUMBERED_ALGORITHMS[args.a], "on_disk": bool(args.m), **given})
     if args.resume and settings.is_online:
         raise InputError("--resume is for L-BFGS; the online algorithms keep no checkpoint")
     destination = Destination(args.model, args.resume, args.force, args.plot)
@@ -173,15 +201,22 @@ def evaluate(args: Namespace) -> None:
     from chainer_nlp.crf.files import keys, results
 
     file = TextFile(args.file, args.encoding)
+    details = [name for name in ("errors", "confusions", "unseen") if getattr(args, name)]
     if args.model:
         if args.columns is not None:
             raise InputError("--columns is for a result file; a model knows where its labels are")
-        figures = keys.evaluate(chainer_nlp.load(args.model, "crf", args.device), file, args.scheme)
-    elif args.scheme is not None or args.device != "cpu":
-        raise InputError("--scheme and --device steer a model's tagging; name the model before the file")
+        figures = keys.evaluate(chainer_nlp.load(args.model, "crf", args.device), file, args.scheme, details)
+    elif args.scheme is not None or args.device != "cpu" or details:
+        raise InputError(
+            "--scheme, --device, --errors, --confusions and --unseen need a model; name it before the file"
+        )
     else:
         figures = results.score_result(file, args.columns)
     if not args.json:
+        for kind in "errors", "confusions":
+            if rows := figures.pop(kind, None):
+                print_lines(["\t".join(rows[0]), *("\t".join(map(str, row.values())) for row in rows), ""])
+        figures |= {f"unseen_{name}": value for name, value in figures.pop("unseen", {}).items()}
         for kind in "labels", "chunks":
             if rows := figures.pop(kind):
                 print(f"{kind[:-1]:<16}precision  recall      f1  support")

@@ -19,7 +19,7 @@ from chainer_nlp.text.reader import TextFile
 
 log = logging.getLogger(__name__)
 
-_ALGORITHMS = {"CRF": "lbfgs", "CRF-L2": "lbfgs", "CRF-L1": "l1"}
+_ALGORITHMS = {"CRF": "lbfgs", "CRF-L2": "lbfgs", "CRF-L1": "l1", "MIRA": "mira"}
 _SWITCHES = re.compile(
     r"-t|-C|-h|--textmodel|--convert|--help|--version|--resume|--force|--(no-)?real-valued"
 )  # options that take no value
@@ -41,6 +41,7 @@ def describe_learn(parser: Parser) -> Parser:
     add("-e", "--eta", type=float, default=1e-4, metavar="X", help="tolerance for stopping (default: 0.0001)")
     add("-m", "--maxiter", type=options.positive, default=10_000, metavar="N", help="iterations (default: 10000)")
     add("-a", "--algorithm", type=str.upper, choices=_ALGORITHMS, default="CRF-L2", help="default: CRF-L2")
+    add("-H", "--shrinking-size", type=options.positive, default=20, metavar="N", help="for MIRA (default: 20)")
     add("-t", "--textmodel", action="store_true", help="also write MODEL.txt, in CRF++'s format")
     add("-C", "--convert", action="store_true", help="given TEXT_MODEL MODEL, store the first as the second")
     options.add_unknown(parser)
@@ -110,23 +111,21 @@ def learn(args: Namespace) -> None:
     if args.convert != (args.model is None):
         raise InputError("name TEMPLATE TRAIN MODEL or, with -C, TEXT_MODEL MODEL")
     if args.convert:
-        if (
-            (args.freq, args.cost, args.eta, args.maxiter, args.algorithm)
-            != (
-                1,
-                1,
-                1e-4,
-                10_000,
-                "CRF-L2",
-            )
-            or args.textmodel
-            or args.plot
-        ):
+        training = args.freq, args.cost, args.eta, args.maxiter, args.algorithm
+        if training != (1, 1, 1e-4, 10_000, "CRF-L2") or args.textmodel or args.plot:
             log.warning("The training options have no effect with -C, which only converts.")
         destination = Destination(args.train, force=args.force)
         destination.finish(text_model.load_crfpp(args.template, args.encoding).stored)
         return
-    settings = Options(_ALGORITHMS[args.algorithm], args.cost, iterations=args.maxiter, tolerance=args.eta)
+    settings = Options(
+        _ALGORITHMS[args.algorithm],
+        args.cost,
+        iterations=args.maxiter,
+        tolerance=args.eta,
+        shrinking=args.shrinking_size,
+    )
+    if args.resume and settings.is_online:
+        raise InputError("--resume is for L-BFGS; MIRA keeps no checkpoint")
     if Path(args.model).is_file() and text_model.is_binary_model(args.model):
         raise InputError(
             f"{args.model}: holds a model of CRF++'s own, which would be lost; move it, or rename this one"

@@ -174,6 +174,7 @@ _SETTINGS: dict[str, tuple[str, dict[str, Any], str]] = {
     "c": ("-c", _REAL, "the larger, the closer the fit"),
     "threshold": ("-f", _WHOLE, "keep features seen this often with their true labels"),
     "dropout": ("--dropout", _REAL, "share of units dropped"),
+    "word_dropout": ("--word-dropout", _REAL, "share of the earlier target words that are hidden"),
     "label_smoothing": ("--label-smoothing", _REAL, "share of each target spread over all words"),
     "vary": ("--vary", _REAL, "share of pairs varied to resemble typed text; 0 also reads lines as they are"),
     "epochs": ("--epochs", _WHOLE, "most passes over the data"),

@@ -7,6 +7,7 @@ import numpy as np
 
 from chainer_nlp.crf.files.columns import Columns, Key
 from chainer_nlp.crf.frontends.built_in import BuiltInTagger
+from chainer_nlp.crf.labels import Labels
 from chainer_nlp.crf.neural.tagger import NeuralTagger
 from chainer_nlp.crf.tagger import Scored, Tagger
 from chainer_nlp.errors import InputError
@@ -40,6 +41,8 @@ class Ensemble(Tagger[Columns]):
                     raise InputError(f"these taggers cannot be combined, since their {what} differ")
         super().__init__(first.labels, first.states)
         self.chain = first.chain
+        self.layout = first.layout
+        self.splitter = first.splitter
 
     def scored(self, table: Columns) -> Iterator[Scored]:
         first, *others = (member.scored(table) for member in self.members)
@@ -48,6 +51,13 @@ class Ensemble(Tagger[Columns]):
             each = block.tables, *(reader.take(len(block.tables.scores)) for reader in readers)
             means = (np.mean(tables, axis=0, dtype=np.float64) for tables in zip(*each, strict=True))
             yield block._replace(tables=Tables(*means))
+
+    @property
+    def columns_read(self) -> int:
+        return self.members[0].columns_read
+
+    def words_of(self, table: Columns) -> tuple[Labels, np.ndarray]:
+        return self.members[0].words_of(table)
 
     def read_key(self, file: TextFile) -> Key:
         return self.members[0].read_key(file)
@@ -59,9 +69,8 @@ class Ensemble(Tagger[Columns]):
         return self
 
     def contents(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        parts = [member.stored() for member in self.members]
-        arrays = {f"{n}/{name}": array for n, part in enumerate(parts) for name, array in part.arrays.items()}
-        return {"members": [part.header for part in parts]}, arrays
+        stored = StoredModel.of_members(self.task, {}, [member.stored() for member in self.members])
+        return stored.header, stored.arrays
 
     @classmethod
     def from_contents(cls, stored: StoredModel) -> Self:

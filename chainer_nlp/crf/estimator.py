@@ -4,19 +4,23 @@ import logging
 import math
 import numbers
 import os
+import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
-from chainer_nlp.crf.frontends.crfsuite_features import STATES, Recipe, train_on_dicts
+from chainer_nlp.crf.frontends.crfsuite_features import Recipe, train_on_dicts
+from chainer_nlp.crf.frontends.crfsuite_tagger import CRFsuiteTagger, TrainingLog
 from chainer_nlp.crf.frontends.feature_dicts import DictTagger
+from chainer_nlp.crf.frontends.word_features import built_in_features
 from chainer_nlp.crf.tagger import Fixed, Sentences
 from chainer_nlp.crf.trainers.logs import Log
 from chainer_nlp.crf.trainers.options import Options, Penalty
 from chainer_nlp.errors import InputError
 from chainer_nlp.loading import load
+from chainer_nlp.text.arguments import token_lists
 from chainer_nlp.training.destination import Destination
 from chainer_nlp.training.progress import say_on_stdout
 
@@ -31,17 +35,23 @@ log = logging.getLogger(__name__)
 LabelLists = Iterable[Sequence[str | None]]
 
 # l2sgd has L-BFGS's objective, whose optimum L-BFGS reaches sooner.
-_ALGORITHMS = {None: "lbfgs", "lbfgs": "lbfgs", "l2sgd": "lbfgs", "ap": "perceptron", "pa": "passive-aggressive"}
+_ALGORITHMS: dict[Any, str] = {
+    **dict.fromkeys([None, "lbfgs", "l2sgd"], "lbfgs"),
+    **dict.fromkeys(["ap", "averaged-perceptron"], "perceptron"),
+    **dict.fromkeys(["pa", "passive-aggressive"], "passive-aggressive"),
+    "arow": "arow",
+}
 _NEVER_USED = (  # they steer CRFsuite's own search, or its files
     "epsilon", "period", "linesearch", "max_linesearch", "calibration_eta", "calibration_rate", "calibration_samples",
     "calibration_candidates", "calibration_max_trials", "keep_tempfiles",
 )  # fmt: skip
 _UNUSED_BY = {
-    "lbfgs": ["c"],
-    "perceptron": ["c", "delta", "num_memories"],
-    "passive-aggressive": ["delta", "num_memories"],
+    "lbfgs": ["c", "variance", "gamma"],
+    "perceptron": ["c", "delta", "num_memories", "variance", "gamma"],
+    "passive-aggressive": ["delta", "num_memories", "variance", "gamma"],
+    "arow": ["c", "delta", "num_memories"],
 }
-_ONLY = {"pa_type": 1, "error_sensitive": True, "averaging": True, "variance": None, "gamma": None, "trainer_cls": None}
+_ONLY = {"pa_type": 1, "error_sensitive": True, "averaging": True, "trainer_cls": None}
 
 
 class _Predictions(list):
@@ -55,8 +65,9 @@ class _Predictions(list):
 class CRFEstimator(BaseEstimator):
     """X is a list of sentences, each a list of tokens' features; y has a list of labels for each sentence.
 
-    The parameters are sklearn-crfsuite's, where None means the default, and two more: the chain's `order`, and a
-    `scheme` ("BIO", "BIOES", "BMES" or "BILOU") whose legal sequences alone are predicted.
+    The parameters are sklearn-crfsuite's, where None means the default, and three more: the chain's `order`; a
+    `scheme` ("BIO", "BIOES", "BMES" or "BILOU") whose legal sequences alone are predicted; and `features`, which
+    is "built-in" if X has words, to be given the features of `crf train`.
     A label of None is unknown. The prediction methods take labels to keep `fixed`, with None for the others.
     """
 
@@ -90,13 +101,15 @@ class CRFEstimator(BaseEstimator):
     trainer_cls: Any = None
     order: int = 1
     scheme: str | None = None
+    features: str | None = None
 
     def fit(self, X: Sentences, y: LabelLists, X_dev: Any = None, y_dev: Any = None) -> Self:
         if (X_dev is None) != (y_dev is None):
             raise InputError("pass both X_dev and y_dev, or neither")
         self._train(X, y, None)
         if X_dev is not None:
-            self._log().say(f"dev accuracy: {self.score(X_dev, y_dev):.4f}")
+            self.training_log_.last_iteration["item_accuracy_float"] = accuracy = self.score(X_dev, y_dev)
+            self._log().say(f"dev accuracy: {accuracy:.4f}")
         return self
 
     def partial_fit(self, X: Sentences, y: LabelLists) -> Self:
@@ -105,14 +118,15 @@ class CRFEstimator(BaseEstimator):
         return self
 
     def predict(self, X: Sentences, fixed: Fixed = None) -> list[list[str]]:
-        return _Predictions(self.tagger_.tag(X, fixed, self.scheme))
+        return _Predictions(DictTagger.tag(self.tagger_, self._read(X), fixed, self.scheme))
 
     def predict_single(self, xseq: Sequence[Any]) -> list[str]:
-        return self.predict([xseq])[0]
+        is_plain = type(xseq) is list and self.features is None
+        return (is_plain and self.tagger_.tag_quickly(xseq, self.scheme)) or self.predict([xseq])[0]  # type: ignore[arg-type]
 
     def predict_marginals(self, X: Sentences, fixed: Fixed = None) -> list[list[dict[str, float]]]:
         labels = self.classes_
-        arrays = self.tagger_.marginals(X, fixed, self.scheme)
+        arrays = self.tagger_.marginals(self._read(X), fixed, self.scheme)
         return _Predictions([dict(zip(labels, row, strict=True)) for row in array.tolist()] for array in arrays)
 
     def predict_marginals_single(self, xseq: Sequence[Any]) -> list[dict[str, float]]:
@@ -120,21 +134,29 @@ class CRFEstimator(BaseEstimator):
 
     def predict_nbest(self, X: Sentences, n: int, fixed: Fixed = None) -> list[list[tuple[list[str], float]]]:
         """Each sentence's n most probable (labels, probability), best first."""
-        return self.tagger_.nbest(X, n, fixed, self.scheme)
+        return self.tagger_.nbest(self._read(X), n, fixed, self.scheme)
 
     def score(self, X: Sentences, y: Iterable[Sequence[str]]) -> float:
         """The share of tokens that are labelled rightly."""
-        return self.tagger_.evaluate(X, y, self.scheme)["accuracy"] / 100
+        return self.tagger_.evaluate(self._read(X), y, self.scheme)["accuracy"] / 100
 
     @property
-    def tagger_(self) -> DictTagger:
+    def tagger_(self) -> CRFsuiteTagger:
         if "_tagger" not in vars(self):
             if not self.__sklearn_is_fitted__():
                 raise NotFittedError("this CRFEstimator has not been fitted")
             if not isinstance(tagger := load(str(self.model_filename), "crf"), DictTagger):
                 raise InputError(f"{self.model_filename}: not trained on feature dicts")
             self._tagger = tagger
+        if not isinstance(self._tagger, CRFsuiteTagger):
+            self._tagger = CRFsuiteTagger.of(self._tagger)
         return self._tagger
+
+    @property
+    def training_log_(self) -> TrainingLog:
+        if "_training_log" not in vars(self):
+            self._training_log = TrainingLog(self.tagger_)
+        return self._training_log
 
     @property
     def classes_(self) -> list[str]:
@@ -143,17 +165,17 @@ class CRFEstimator(BaseEstimator):
     @property
     def state_features_(self) -> dict[tuple[str, ...], float]:
         """Each non-zero weight, by (attribute, label)."""
-        return self._weights(of_states=True)
+        return self.tagger_.info().state_features
 
     @property
     def transition_features_(self) -> dict[tuple[str, ...], float]:
         """Each non-zero weight, by (label, next label), and by longer runs at a higher order."""
-        return self._weights(of_states=False)
+        return self.tagger_.info().transitions
 
     @property
     def attributes_(self) -> list[str]:
         """Those that have a weight."""
-        return list(dict.fromkeys(attribute for attribute, _ in self.state_features_))
+        return list(self.tagger_.info().attributes)
 
     @property
     def num_attributes_(self) -> int:
@@ -167,23 +189,17 @@ class CRFEstimator(BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return "_tagger" in vars(self) or bool(self.model_filename and os.path.isfile(self.model_filename))
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in super().__getstate__().items() if name != "_listed"}
-
-    def _weights(self, of_states: bool) -> dict[tuple[str, ...], float]:
-        if vars(self).get("_listed") is None:
-            states = self.tagger_.model.observations.templates[STATES].text
-            listed: dict[bool, Any] = {True: {}, False: {}}
-            for weight, template, items, labels in self.tagger_.weights():
-                listed[template == states][(*items, *labels)] = weight
-            self._listed: Any = listed
-        return self._listed[of_states]
+    def _read(self, X: Sentences) -> Sentences:
+        if self.features not in (None, "built-in"):
+            raise InputError(f"features must be None or 'built-in', not {self.features!r}")
+        return X if self.features is None else list(map(built_in_features, token_lists(X)))
 
     def _train(self, X: Sentences, y: LabelLists, old: DictTagger | None) -> None:
         recipe = self._recipe()
         destination = Destination(self.model_filename or None, is_update=old is not None)
-        self._tagger = train_on_dicts(X, y, recipe, self._log(), old)
-        self._listed = None
+        began = time.monotonic()
+        self._tagger = train_on_dicts(self._read(X), y, recipe, self._log(), old)
+        self._training_log = TrainingLog(self._tagger, time.monotonic() - began)
         destination.finish(self._tagger.stored)
 
     def _log(self) -> Log:
@@ -197,7 +213,7 @@ class CRFEstimator(BaseEstimator):
             return float(value)
 
         if self.algorithm not in _ALGORITHMS:
-            raise InputError(f"algorithm {self.algorithm!r} is not supported; there are lbfgs, l2sgd, ap and pa")
+            raise InputError(f"algorithm {self.algorithm!r} is not supported; there are lbfgs, l2sgd, ap, pa and arow")
         for name, only in _ONLY.items():
             if getattr(self, name) not in (None, only):
                 raise InputError(f"{name}={getattr(self, name)!r} is not supported; leave it out")
@@ -211,6 +227,8 @@ class CRFEstimator(BaseEstimator):
             iterations=iterations,
             tolerance=number("delta", 1e-5),
             depth=int(number("num_memories", 6, least=1)),
+            variance=number("variance", 1, least=1e-20),
+            gamma=number("gamma", 1, least=1e-20),
             counts_steps=True,
         )
         order = int(self.order) if isinstance(self.order, np.integer) else self.order

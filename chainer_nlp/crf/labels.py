@@ -49,6 +49,10 @@ class Labels(NamedTuple):
     names: list[str]  # each distinct one
     ids: np.ndarray  # each token's number among them
 
+    def each(self) -> list[str]:
+        """Each token's name."""
+        return np.array(self.names, object)[self.ids].tolist()
+
     def first_token(self, name: str) -> int:
         return int((self.ids == self.names.index(name)).argmax())
 

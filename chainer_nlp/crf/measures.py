@@ -8,6 +8,7 @@ import numpy as np
 
 from chainer_nlp.crf.labels import NO_LABEL, Labels
 from chainer_nlp.text.schemes import BEGINS, ENDS, INSIDE, OUTSIDE, SINGLE, STRAY, ChunkLabels
+from chainer_nlp.text.sequences import starts_from
 from chainer_nlp.text.spelling import respelt
 
 log = logging.getLogger(__name__)
@@ -15,7 +16,7 @@ log = logging.getLogger(__name__)
 _STRAYS_NAMED = 5
 
 
-def _renumbered(*labellings: Labels) -> tuple[list[str], list[np.ndarray]]:
+def numbered_alike(*labellings: Labels) -> tuple[list[str], list[np.ndarray]]:
     spelt = [respelt(own) for own, _ in labellings]
     names = sorted({name for own in spelt for name in own})
     numbers = {name: number for number, name in enumerate(names)}
@@ -26,7 +27,7 @@ def _renumbered(*labellings: Labels) -> tuple[list[str], list[np.ndarray]]:
 
 def accuracy(truth: Labels, guess: Labels) -> float:
     """From 0 to 1."""
-    return float(np.equal(*_renumbered(truth, guess)[1]).mean())
+    return float(np.equal(*numbered_alike(truth, guess)[1]).mean())
 
 
 def _scores(right: float, guessed: float, true: float) -> dict[str, Any]:
@@ -39,7 +40,7 @@ def _by_name(names: list[str], right: np.ndarray, guessed: np.ndarray, true: np.
     return {name: _scores(*row) for name, row in zip(names, counts, strict=True) if any(row)}
 
 
-def _roles_and_types(names: list[str], counts: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+def roles_and_types(names: list[str], counts: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
     """None, if the labels mark no chunks. Bare types amid a majority of O, as in PER PER O, mark them by their runs."""
     chunks = ChunkLabels(names)
     if chunks.mark_chunks(counts):
@@ -50,11 +51,15 @@ def _roles_and_types(names: list[str], counts: np.ndarray) -> tuple[np.ndarray, 
     return None
 
 
+def begins_anew(old_roles: np.ndarray, old_types: np.ndarray, roles: np.ndarray, types: np.ndarray) -> np.ndarray:
+    """Whether labels are no part of the chunks of the labels before them."""
+    closes = np.isin(old_roles, (ENDS, SINGLE, OUTSIDE))
+    return closes | np.isin(roles, (BEGINS, SINGLE, OUTSIDE)) | (types != old_types)
+
+
 def chunk_ends(roles: np.ndarray, types: np.ndarray, starts: np.ndarray) -> np.ndarray:
     """For each token: the end of the chunk that begins there, or 0."""
-    opens = np.isin(roles, (BEGINS, SINGLE, OUTSIDE))
-    closes = np.isin(roles, (ENDS, SINGLE, OUTSIDE))
-    begins = opens | np.roll(closes, 1) | (types != np.roll(types, 1))
+    begins = begins_anew(np.roll(roles, 1), np.roll(types, 1), roles, types)
     begins[starts[starts < len(begins)]] = True
     cuts = np.flatnonzero(begins)
     ends = np.zeros(len(begins), np.int64)
@@ -62,22 +67,26 @@ def chunk_ends(roles: np.ndarray, types: np.ndarray, starts: np.ndarray) -> np.n
     return ends * (roles != OUTSIDE)
 
 
-def compare(truth: Labels, guess: Labels, starts: np.ndarray) -> dict[str, Any]:
+def compare(truth: Labels, guess: Labels, starts: np.ndarray, among: np.ndarray | None = None) -> dict[str, Any]:
     """Percentages. `measure` says whether the overall `precision`, `recall` and `f1` are of "chunks" or of "tokens".
 
-    `labels` and `chunks` break them down.
+    `labels` and `chunks` break them down. Given a mask, only the tokens `among` it count, and the chunks that hold one.
     """
-    names, (true, guessed) = _renumbered(truth, guess)
-    right = true == guessed
-    figures = {"accuracy": 100 * float(right.mean()), "tokens": len(true)}
-    labels = _by_name(names, true[right], guessed, true)
-    meanings = _roles_and_types(names, np.bincount(true, minlength=len(names)))
+    names, (true, guessed) = numbered_alike(truth, guess)
+    counted = np.ones(len(true), bool) if among is None else among
+    right = (true == guessed) & counted
+    tokens = int(counted.sum())
+    figures = {"accuracy": 100 * float(right.sum() / max(tokens, 1)), "tokens": tokens}
+    labels = _by_name(names, true[right], guessed[counted], true[counted])
+    meanings = roles_and_types(names, np.bincount(true, minlength=len(names)))
     if meanings is None:
-        overall = _scores(right.sum(), len(true), len(true))
+        overall = _scores(right.sum(), tokens, tokens)
         return {**figures, "measure": "tokens", **overall, "labels": labels, "chunks": {}}
     roles = meanings[0]
     type_names, types = np.unique(meanings[1], return_inverse=True)
     true_ends, guessed_ends = (chunk_ends(roles[ids], types[ids], starts) for ids in (true, guessed))
+    before = starts_from(counted)
+    true_ends, guessed_ends = (ends * (before[ends] > before[:-1]) for ends in (true_ends, guessed_ends))
     right = (true_ends > 0) & (true_ends == guessed_ends) & (types[true] == types[guessed])
     found = types[true][right], types[guessed][guessed_ends > 0], types[true][true_ends > 0]
     chunks = _by_name([name or "chunk" for name in type_names.tolist()], *found)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from chainer_nlp.crf.files.layout import Layout
+from chainer_nlp.crf.knowledge.aids import Aids
 from chainer_nlp.crf.labels import Labels, Table
 from chainer_nlp.crf.sparse.templates import label_templates
 from chainer_nlp.crf.states import Targets
@@ -38,8 +38,8 @@ class TaggerRun(Protocol):
     form: Form  # the Unicode spelling that the model reads
     old: Any  # the tagger that it goes on from, if there is one: an initial model, or that of a checkpoint
 
-    def train(self, data: Labelled, targets: Targets, dev: Labelled | None, layout: Layout | None) -> Tagger:
-        """And save it. A segmenter has no `layout`."""
+    def train(self, data: Labelled, targets: Targets, dev: Labelled | None, aids: Aids) -> Tagger:
+        """And save it."""
 
 
 def open_run(task: str, architectures: Architectures, path: PathLike | None, options: dict[str, Any]) -> TaggerRun:
@@ -66,7 +66,7 @@ def _sparse_tagger_of(initial: Initial, architecture: Architecture) -> Any:
 
 
 class _SparseRun:
-    """The architecture's class has a `trained(table, targets, order, options, layout, old)`."""
+    """The architecture's class has a `trained(table, targets, order, options, aids, old)`."""
 
     def __init__(
         self, architecture: Architecture, path: PathLike | None, given: dict[str, Any], old: Any = None
@@ -94,8 +94,11 @@ class _SparseRun:
         self.options = Options.of(given, defaults)
         self.destination = Destination(path, force=force, plot=plot)
 
-    def train(self, data: Labelled, targets: Targets, dev: Labelled | None, layout: Layout | None) -> Tagger:
-        tagger = self.architecture.resolve().trained(data.table, targets, self.order, self.options, layout, self.old)
+    def train(self, data: Labelled, targets: Targets, dev: Labelled | None, aids: Aids) -> Tagger:
+        aids = _inherited(aids, self.old)
+        if aids.vectors is not None:
+            raise InputError("word vectors are for --arch bilstm-crf")
+        tagger = self.architecture.resolve().trained(data.table, targets, self.order, self.options, aids, self.old)
         self.destination.finish(tagger.stored)
         if dev is not None:
             log.info("dev f1 %(f1).3f (of %(measure)s)  dev accuracy %(accuracy).3f", tagger.evaluate_table(*dev))
@@ -114,12 +117,14 @@ class _NetworkRun:
         self.old: Any = self.run.resumed_model(from_stored) or self.run.initial_model(from_stored)
         self.form: Form = self.old.form if self.old else "NFC"
 
-    def train(self, data: Labelled, targets: Targets, dev: Labelled | None, layout: Layout | None) -> Tagger:
+    def train(self, data: Labelled, targets: Targets, dev: Labelled | None, aids: Aids) -> Tagger:
         from chainer_nlp.crf.neural.task import TaggingTask
         from chainer_nlp.training.loop import fit
 
         run = self.run
         tagger_class = run.architecture.resolve()
+        aids = _inherited(aids, self.old)
+        layout = aids.layout
         run.use_data(
             *(_described(tagger_class.columns_of(part.table, layout), part) for part in filter(None, [data, dev]))
         )
@@ -128,11 +133,20 @@ class _NetworkRun:
         if dev is None:
             run.go_without_dev()
         settings = run.settings_for(len(data.table), len(data.table.starts) - 1)
-        tagger = self.old if run.resumed else tagger_class.untrained(data.table, targets, settings, layout, self.old)
+        tagger = self.old if run.resumed else tagger_class.untrained(data.table, targets, settings, aids, self.old)
         tagger.settings = settings
         fit(TaggingTask(tagger, data.table, targets.ids, dev), run, self.on_epoch)
         tagger.unknown_check.start_afresh()
         return tagger
+
+
+def _inherited(aids: Aids, old: Any) -> Aids:
+    """A model that goes on from another keeps its way of cutting text, and its lists unless they are replaced."""
+    if old is None:
+        return aids
+    if aids.lexicon is not None and old.lexicon is None:
+        raise InputError("this model was trained without a word list or a dictionary, and cannot go on with one")
+    return aids._replace(splitter=old.splitter or aids.splitter, lexicon=aids.lexicon or old.lexicon)
 
 
 def _described(columns: Sequence[Labels], part: Labelled) -> Iterator[str]:

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeAlias, TypeVar,
 
 import numpy as np
 
+from chainer_nlp.crf.analysis import analysis
 from chainer_nlp.crf.files.columns import Columns, Key
 from chainer_nlp.crf.labels import (
     NO_LABEL,
@@ -28,11 +29,13 @@ from chainer_nlp.kernels.crf.paths import Best
 from chainer_nlp.kernels.runtime import buffers
 from chainer_nlp.store.model_file import PathLike, StoredModel, require, write_model
 from chainer_nlp.store.scratch import ALWAYS_FITS
+from chainer_nlp.text.arguments import token_lists
 from chainer_nlp.text.reader import TextFile
 from chainer_nlp.text.schemes import ChunkLabels, legal_sequences
 from chainer_nlp.text.sequences import cut_at
 from chainer_nlp.text.spelling import Form
 from chainer_nlp.text.unknown import UNRECORDED, UnknownCheck, held_out_share
+from chainer_nlp.text.words import WordSplitter
 
 Input = TypeVar("Input", bound=Table)  # the form in which a kind of tagger reads its sentences
 Sentences: TypeAlias = Iterable[Sequence[Any]]
@@ -53,6 +56,7 @@ class Tagged(NamedTuple):
     best: Best
     probabilities: np.ndarray  # (sentences, n), or (sentences, 0) if not asked for
     marginals: np.ndarray  # (tokens, L), or (tokens, 0)
+    decoder: Decoder
 
 
 class Tagger(abc.ABC, Generic[Input]):
@@ -69,6 +73,8 @@ class Tagger(abc.ABC, Generic[Input]):
     kind: ClassVar[str]  # its name in a model file
     chain: LabelChain
 
+    splitter: WordSplitter | None = None  # how its training text was cut, if that is known
+    lexicon: Any = None
     unrecorded_share: ClassVar[float | None] = UNRECORDED
 
     def __init__(self, labels: Sequence[str], states: Sequence[str] | None = None) -> None:
@@ -89,6 +95,24 @@ class Tagger(abc.ABC, Generic[Input]):
             rows += cut_at(self._names(done.best.labels[0]), done.starts)
         return rows
 
+    def tag_text(self, lines: Iterable[str], segmenter: Any = None) -> list[dict[str, Any]]:
+        """Cut raw lines into sentences and tokens as the training text was cut, and tag them.
+
+        Each line gives `{"text", "tokens", "entities"}`. A token has `text`, `start`, `end` and `label`, and an entity
+        `text`, `start`, `end`, `type` and `probability`. Unspaced text needs a `segmenter`, or its file's name.
+        """
+        from chainer_nlp.crf.raw.annotating import TextTagger
+
+        return TextTagger(self, segmenter).described(lines)
+
+    def tag_file(self, path: PathLike, format: str | None = None, segmenter: Any = None) -> str:
+        """What `crf tag` prints for raw text, a column file or CoNLL-U. `format` is "columns", "json" or "conllu"."""
+        from chainer_nlp.crf.raw.files import tag_file
+
+        parts: list[str] = []
+        tag_file(self, TextFile(path), parts.append, format, segmenter=segmenter)
+        return "".join(parts)
+
     def nbest(
         self, sentences: Sentences, n: int, fixed: Fixed = None, scheme: str | None = None
     ) -> list[list[tuple[list[str], float]]]:
@@ -106,10 +130,25 @@ class Tagger(abc.ABC, Generic[Input]):
         decoded = self._decode_lists(sentences, fixed, scheme, marginals=True)
         return [rows for done in decoded for rows in cut_at(done.marginals, done.starts)]
 
+    def log_likelihoods(self, sentences: Sentences, labels: Iterable[Sequence[str | None]]) -> list[float]:
+        """The natural-log probability of each sentence's labels, summed over any that are None."""
+        rows = token_lists(sentences)
+        free, given = (list(self._decode_lists(rows, fixed, None, probabilities=True)) for fixed in (None, labels))
+        return [
+            value for a, b in zip(free, given, strict=True) for value in (b.decoder.log_z - a.decoder.log_z).tolist()
+        ]
+
     def evaluate(
-        self, sentences: Sentences, labels: Iterable[Sequence[str]], scheme: str | None = None
+        self,
+        sentences: Sentences,
+        labels: Iterable[Sequence[str]],
+        scheme: str | None = None,
+        details: Iterable[str] = (),
     ) -> dict[str, Any]:
-        """Tag the sentences and compare with their true `labels`: percentages, as `crf evaluate --json` prints them."""
+        """Tag the sentences and compare with their true `labels`: percentages, as `crf evaluate --json` prints them.
+
+        `details` may name "errors", "confusions" and "unseen".
+        """
         table = self.table_of(sentences)
         if not len(table):
             raise InputError("there is no token to evaluate on")
@@ -117,11 +156,16 @@ class Tagger(abc.ABC, Generic[Input]):
         if NO_LABEL in truth.names:
             raise InputError(f"{table.where(truth.first_token(NO_LABEL))}: to evaluate, every label must be known")
         name_strays(truth, table.where)
-        return self.evaluate_table(table, truth, scheme)
+        return self.evaluate_table(table, truth, scheme, details)
 
-    def evaluate_table(self, table: Input, truth: Labels, scheme: str | None = None) -> dict[str, Any]:
+    def evaluate_table(
+        self, table: Input, truth: Labels, scheme: str | None = None, details: Iterable[str] = ()
+    ) -> dict[str, Any]:
         guesses = np.concatenate([done.best.labels[0] for done in self.decode(table, scheme=scheme)])
-        return compare(truth, Labels(self.labels, guesses), table.starts)
+        guess = Labels(self.labels, guesses)
+        return compare(truth, guess, table.starts) | analysis(
+            truth, guess, table, lambda: self.words_of(table), details
+        )
 
     def decode(
         self,
@@ -133,7 +177,7 @@ class Tagger(abc.ABC, Generic[Input]):
         scheme: str | None = None,
     ) -> Iterator[Tagged]:
         """`fixed` has a label's number, or FREE, for each."""
-        legal = self._legal(scheme)
+        legal = self.legal_for(scheme)
         if len(table) * self.chain.bytes_a_token > ALWAYS_FITS:
             check_sentence_fits(*longest_sentence(table), self.chain.bytes_a_token)
         is_free = fixed is None and scheme is None
@@ -153,10 +197,10 @@ class Tagger(abc.ABC, Generic[Input]):
             if self.states is not None:
                 best = best._replace(labels=self.meanings[best.labels])
                 shares = shares @ np.eye(len(self.labels))[self.meanings] if marginals else shares
-            yield Tagged(tokens, starts, best, chances, shares)
+            yield Tagged(tokens, starts, best, chances, shares, decoder)
         buffers.release()
 
-    def _legal(self, scheme: str | None) -> constraints.Legal | None:
+    def legal_for(self, scheme: str | None) -> constraints.Legal | None:
         asked = None if scheme is None else constraints.Legal(*legal_sequences(self.labels, scheme))
         if self.states is None:
             return asked
@@ -199,6 +243,15 @@ class Tagger(abc.ABC, Generic[Input]):
         """A tagger that reads anything but columns overrides this."""
         return cast(Input, Columns.from_sentences(sentences))
 
+    @property
+    def columns_read(self) -> int | None:
+        """How many columns a token needs; None if it is not made of columns."""
+        return None
+
+    def words_of(self, table: Input) -> tuple[Labels, np.ndarray | None]:
+        """The tokens' words, and which of the distinct ones the training data had, if that can be told."""
+        raise InputError("this model's tokens are features, not words")
+
     def read_key(self, file: TextFile) -> Key:
         raise InputError(f"{file.name}: this model does not read column files; use it from Python")
 
@@ -218,13 +271,16 @@ class Tagger(abc.ABC, Generic[Input]):
 
     def stored(self) -> StoredModel:
         header, arrays = self.contents()
-        common = {"kind": self.kind, "labels": self.labels, "states": self.states, "form": self.form}
-        return StoredModel(self.task, {**common, "unknown_share": self.unknown_check.expected, **header}, arrays)
+        common = {"kind": self.kind, "labels": list(self.labels), "states": self.states, "form": self.form}
+        learnt = {"unknown_share": self.unknown_check.expected, "splitter": self.splitter and self.splitter.header()}
+        return StoredModel(self.task, {**common, **learnt, **header}, arrays)
 
     @classmethod
     def from_stored(cls, stored: StoredModel) -> Self:
         tagger = cls.from_contents(stored)
         tagger.unknown_check = UnknownCheck(stored.header.get("unknown_share", cls.unrecorded_share))
+        if stored.header.get("splitter") is not None:
+            tagger.splitter = WordSplitter.from_header(stored.header["splitter"])
         return tagger
 
     @abc.abstractmethod

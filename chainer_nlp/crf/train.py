@@ -8,7 +8,10 @@ from chainer_nlp.crf.architectures import ARCHITECTURES
 from chainer_nlp.crf.files.columns import Columns
 from chainer_nlp.crf.files.layout import Layout
 from chainer_nlp.crf.files.reading import read_annotated
+from chainer_nlp.crf.files.spans import has_spans, read_spans
 from chainer_nlp.crf.frontends import pocket
+from chainer_nlp.crf.knowledge.aids import Aids
+from chainer_nlp.crf.knowledge.word_lists import WordLists
 from chainer_nlp.crf.labels import NO_LABEL, Labels, for_training, from_lists
 from chainer_nlp.crf.measures import name_strays
 from chainer_nlp.crf.runs import Labelled, TaggerRun, open_run
@@ -22,12 +25,15 @@ from chainer_nlp.store.model_file import PathLike
 from chainer_nlp.text.arguments import two_lists
 from chainer_nlp.text.lines import each_line
 from chainer_nlp.text.reader import TextFile
+from chainer_nlp.text.sequences import cut_at
+from chainer_nlp.text.words import WordSplitter
 from chainer_nlp.training.destination import Destination
 
 log = logging.getLogger(__name__)
 
 MAX_LABELS = 2000
 _LABELS_SHOWN = 60
+_SENTENCES_FOR_SPLITTER = 100_000
 
 
 def train_tagger(
@@ -46,8 +52,8 @@ def train_tagger(
             `crf train`: every column is read, and the first is the word.
         path: where to save the model, if anywhere.
         options: for a sparse CRF, the fields of `crf.trainers.options.Options`, `force` and `plot`. Without
-            templates, also `arch`, `order`, `init` and `dev=(sentences, labels)`; "bilstm-crf" takes the keywords of
-            `train_language_model`.
+            templates, also `arch`, `order`, `init`, `dev=(sentences, labels)` and `word_lists` (files, or a dict of
+            lists); "bilstm-crf" takes `vectors` (a file) and the keywords of `train_language_model`.
     """
     if templates is None:
         return _train_on_lists(sentences, labels, path, **options)
@@ -73,12 +79,15 @@ def _train_on_lists(
         (table := Columns.from_sentences(sentences)).check_shape()
         return table, from_lists(labels, table.starts)
 
+    aids = _aids_among(options)
     run = open_run("crf", ARCHITECTURES, path, options)
     table, given = labelled(sentences, labels)
     if (count := table.width - 1) == 0:
         raise InputError("sentence 0, token 0: a token needs at least one column")
     dev_data = None if dev is None else labelled(*two_lists(dev, "dev", "(sentences, labels)"))
-    return _train(run, table, given, dev_data, Layout(list(range(count)), count, count + 1), NO_LABEL)
+    return _train(
+        run, table, given, dev_data, aids._replace(layout=Layout(list(range(count)), count, count + 1)), NO_LABEL
+    )
 
 
 def train_on_file(
@@ -90,8 +99,11 @@ def train_on_file(
     unknown: str,
     **options: Any,
 ) -> Tagger:
+    aids = _aids_among(options)
     run = open_run("crf", ARCHITECTURES, path, options)
-    table, is_conllu = read_annotated(file)
+    splitter = run.old and run.old.splitter
+    beginning, file = file.peeked()
+    table, is_conllu = (read_spans(file, splitter), False) if has_spans(beginning) else read_annotated(file)
     if run.old is not None and (run.old.layout.width, run.old.layout.is_conllu) == (table.width, is_conllu):
         columns = columns or list(map(str, run.old.layout.columns))
         label = label or str(run.old.layout.label)
@@ -100,16 +112,22 @@ def train_on_file(
     dev_data = None
     log.info("Reading column %s; the labels are in column %d.", ", ".join(map(str, layout.columns)), layout.label)
     if dev is not None:
-        key = layout.read_key(dev, given.names)
+        key = layout.read_key(dev, given.names, splitter=splitter)
         if (truth := key.truth) is None:
             raise InputError(f"{key.table.where(0)}: no labels where the training file has them")
         dev_data = key.table, truth
-    return _train(run, table, given, dev_data, layout, unknown)
+    return _train(run, table, given, dev_data, aids._replace(layout=layout), unknown)
+
+
+def _aids_among(options: dict[str, Any]) -> Aids:
+    lists = options.pop("word_lists", None)
+    return Aids(lexicon=None if lists is None else WordLists.of(lists), vectors=options.pop("vectors", None))
 
 
 def _train(
-    run: TaggerRun, table: Columns, given: Labels, dev: tuple[Columns, Labels] | None, layout: Layout, unknown: str
+    run: TaggerRun, table: Columns, given: Labels, dev: tuple[Columns, Labels] | None, aids: Aids, unknown: str
 ) -> Tagger:
+    layout = aids.layout
     labels = for_training(given, unknown, table.where)
     if (count := len(labels.names)) > MAX_LABELS:
         too_many = f"{count:,} labels, past the limit of {MAX_LABELS:,}"
@@ -128,4 +146,7 @@ def _train(
         raise InputError(f"{table.name}: the model {counts}; see --columns")
     else:
         targets = targets_after(old.labels, old.states, labels, table.starts, run.order, table.where)
-    return run.train(Labelled(table, labels), targets, None if dev is None else Labelled(*dev), layout)
+    sample = cut_at(layout.tokens(table)[0].each(), table.starts[: _SENTENCES_FOR_SPLITTER + 1])
+    splitter = WordSplitter.learnt_from(sample)
+    dev_data = None if dev is None else Labelled(*dev)
+    return run.train(Labelled(table, labels), targets, dev_data, aids._replace(splitter=splitter))

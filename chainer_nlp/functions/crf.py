@@ -26,9 +26,9 @@ from chainer_nlp.errors import InputError
 from chainer_nlp.functions.fused import FusedFunction, scaled
 from chainer_nlp.kernels.crf.constraints import FREE, Legal, excluded
 from chainer_nlp.kernels.crf.decoder import Decoder
-from chainer_nlp.kernels.crf.labelling import Labelling, PartialLabelling, labelling_for
+from chainer_nlp.kernels.crf.labelling import Labelling, PartialLabelling, labelling_for, losses
 from chainer_nlp.kernels.crf.lattice import chain_for
-from chainer_nlp.kernels.crf.partition import Tables, log_partition
+from chainer_nlp.kernels.crf.partition import Tables
 from chainer_nlp.kernels.runtime.dispatch import Array, array_module, contiguous, to_host
 from chainer_nlp.text.schemes import legal_sequences
 from chainer_nlp.text.sequences import check_ids, cut_at, starts_from
@@ -60,8 +60,8 @@ class CRFLoss(FusedFunction):
             return (self._run(None).astype(self.dtype),)
         # Each sentence's weight is known already, so one pass gives the gradient too.
         weight = 1 / count if self.reduce == "mean" else 1.0
-        losses = self._run(xp.full(count, weight) if self.with_gradients else None)
-        return (xp.asarray(losses.sum() * weight, self.dtype),)
+        each = self._run(xp.full(count, weight) if self.with_gradients else None)
+        return (xp.asarray(each.sum() * weight, self.dtype),)
 
     def differentiate(self, d_loss: Array) -> Sequence[Array]:
         if self.reduce == "no":
@@ -70,8 +70,8 @@ class CRFLoss(FusedFunction):
         return scaled(self.gradients or (), d_loss)
 
     def _run(self, weights: Array) -> Array:
-        log_z, self.gradients = log_partition(self.tables, self.labelling.chain, self.labelling.starts, weights)
-        return log_z - self.labelling.scores(self.tables, None if weights is None else -weights, self.gradients)
+        each, self.gradients = losses(self.tables, self.labelling, weights)
+        return each
 
 
 class _Batch:
@@ -144,8 +144,7 @@ class _Batch:
             if [np.shape(part) for part in legal] != [(count,), (count, count), (count,)]:
                 raise InputError(f"legal must be for {count} labels, as scores is")
             legal = Legal(*[np.asarray(part, bool) for part in legal])
-        refusal = "sentence {}: every labelling is forbidden, or a score is not a number".format
-        return Decoder(self.tables, self.chain, self.starts, forbidden, legal, refusal)
+        return Decoder(self.tables, self.chain, self.starts, forbidden, legal)
 
     def by_sentence(self, array: Array) -> list[Array]:
         return cut_at(array, self.starts)
@@ -199,13 +198,7 @@ def crf_nbest(
 ) -> list[list[tuple[np.ndarray, float]]]:
     """For each sentence, its n most probable (labels, natural-log probability), best first; all, if there are fewer."""
     batch = _Batch(scores, transitions, local, lengths)
-    decoder = batch.decoder(fixed, legal)
-    best = decoder.best(n)
-    log_probs = decoder.log_probabilities(best)
-    return [
-        list(zip(labels.T[:found], values[:found], strict=True))
-        for labels, values, found in zip(batch.by_sentence(best.labels.T), log_probs.tolist(), best.found, strict=True)
-    ]
+    return batch.decoder(fixed, legal).ranked(n)
 
 
 def crf_marginals(

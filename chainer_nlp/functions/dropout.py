@@ -32,10 +32,13 @@ class DropoutState:
     `DropoutState()` drops nothing.
     """
 
-    def __init__(self, ratio: float = 0, seed: int = 0, step: int = 0, sentences: np.ndarray | None = None) -> None:
+    def __init__(
+        self, ratio: float = 0, seed: int = 0, step: int = 0, sentences: np.ndarray | None = None, word_ratio: float = 0
+    ) -> None:
         if not 0 <= ratio < 1:
             raise InputError(f"the dropout ratio must be at least 0 and below 1, not {ratio}")
         self.ratio = ratio
+        self.word_ratio = word_ratio
         self.sentences = sentences
         is_training = ratio > 0 or sentences is not None
         self.salts = np.random.default_rng([seed, step]) if is_training else None  # one for each use, in order
@@ -50,6 +53,12 @@ class DropoutState:
         if self.salts is None or not self.ratio:
             return x if scale == 1 else x * scale
         return Dropout(self._keys(numbers, self.salts), self.ratio, scale).apply((x,))[0]
+
+    def on_words(self, batch: Sequences, blank: int) -> Sequences:
+        """With a share `word_ratio` of its ids replaced by the `blank` one."""
+        if not self.word_ratio:
+            return batch
+        return Sequences(np.where(self.chances(batch) < self.word_ratio, blank, batch.ids), batch.starts)
 
     def chances(self, batch: Sequences) -> np.ndarray:
         """A number from 0 to 1 for each token: uniform in training, whatever the ratio, and otherwise 1."""

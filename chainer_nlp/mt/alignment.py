@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import regex
 
-from chainer_nlp.mt.literals import Span
+from chainer_nlp.text.literals import Span
 from chainer_nlp.text.sequences import Sequences, starts_from
 from chainer_nlp.text.tokenizers import UNSPACED, WORD_START, Subwords, is_unspaced
 

@@ -2,7 +2,7 @@
 
 from chainer_nlp.training.architecture import Architecture, users_own
 
-_PAIRS_TO_SEE = 800_000
+_PAIRS_TO_SEE = 1_000_000
 _AUTO = "auto", "auto"
 
 ARCHITECTURES = {
@@ -16,6 +16,7 @@ ARCHITECTURES = {
             "layers": 2,
             "tie": True,
             "dropout": 0.25,
+            "word_dropout": 0.1,
             "label_smoothing": 0.1,
             "vary": 0.2,
             "epochs": None,

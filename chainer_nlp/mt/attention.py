@@ -85,7 +85,7 @@ class AttentionModel(TranslationNetwork):
         """The summed loss, and each target word's."""
         sources, targets = paired(sources, targets)
         dropout = dropout or DropoutState()
-        inputs = targets.preceded_by(START)
+        inputs = dropout.on_words(targets.preceded_by(START), blank=START)
         x, _, _ = self._decode(*self.encode(sources, dropout), inputs, inputs.lengths, dropout)
         return self.target.losses(x, targets.followed_by(END).ids, smoothing)
 

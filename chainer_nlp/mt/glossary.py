@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TypeAlias
 
 from chainer_nlp.errors import InputError
-from chainer_nlp.mt.literals import Span
 from chainer_nlp.store.model_file import PathLike
 from chainer_nlp.text.arguments import describe
+from chainer_nlp.text.literals import Span
 from chainer_nlp.text.reader import TextFile
 from chainer_nlp.text.spelling import in_usual_width
 from chainer_nlp.text.tokenizers import UNSPACED

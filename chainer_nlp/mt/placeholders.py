@@ -5,7 +5,7 @@ import itertools
 import re
 from collections.abc import Iterable, Sequence
 
-from chainer_nlp.mt.literals import Span
+from chainer_nlp.text.literals import Span
 from chainer_nlp.text.sentences import without_final_stop
 from chainer_nlp.text.tokenizers import UNSPACED
 from chainer_nlp.text.vocabulary import PLACEHOLDER, PLACEHOLDERS

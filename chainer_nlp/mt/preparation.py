@@ -6,10 +6,10 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any, NamedTuple, Self
 
 from chainer_nlp.mt.glossary import Glossary
-from chainer_nlp.mt.literals import Span, find_literals
 from chainer_nlp.mt.placeholders import masked, placeholders_for
 from chainer_nlp.store.model_file import require
 from chainer_nlp.text.lines import Lines
+from chainer_nlp.text.literals import Span, find_literals
 from chainer_nlp.text.pairs import Pairs
 from chainer_nlp.text.sentences import LANGUAGES, boundaries, choose_language
 from chainer_nlp.text.spelling import each_as_meant, in_usual_width

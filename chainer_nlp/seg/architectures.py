@@ -7,7 +7,7 @@ _CHARACTERS_TO_SEE = 6_000_000
 _TAGGER = taggers.ARCHITECTURES["bilstm-crf"]
 
 ARCHITECTURES = {
-    "crf": Architecture("seg.crf:CharacterCRF", defaults={"order": 1, "c": 10.0, "threshold": 1}),
+    "crf": Architecture("seg.crf:CharacterCRF", defaults={"order": 1, "c": 10.0, "threshold": 0}),
     "bilstm-crf": Architecture(
         "seg.neural:CharacterBiLSTM",
         defaults={**_TAGGER.defaults, "embed": (64, 32), "hidden": 128, "layers": 1, "dropout": 0.2, "batch_size": 64},

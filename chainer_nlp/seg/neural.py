@@ -6,13 +6,18 @@ import chainer
 import numpy as np
 
 from chainer_nlp import functions
+from chainer_nlp.crf.knowledge.aids import Aids
 from chainer_nlp.crf.labels import Labels, numbered
 from chainer_nlp.crf.neural.network import Tokens
 from chainer_nlp.crf.neural.tagger import NeuralTagger
 from chainer_nlp.crf.states import Targets
+from chainer_nlp.errors import InputError
 from chainer_nlp.functions import DropoutState
+from chainer_nlp.kernels.seg.dictionary import BEGINS, LENGTHS
 from chainer_nlp.links import Embedding, Linear
-from chainer_nlp.seg.characters import BEGINS, Characters
+from chainer_nlp.seg.characters import Characters
+from chainer_nlp.seg.dictionary import Dictionary
+from chainer_nlp.seg.known_words import LENGTH_NAMES, length_columns
 from chainer_nlp.seg.tagger import CharacterTagger
 from chainer_nlp.text.sequences import Sequences
 from chainer_nlp.text.vocabulary import END, START
@@ -21,10 +26,19 @@ from chainer_nlp.training.settings import Settings
 
 class _CharacterNetwork(CharacterTagger, NeuralTagger[Characters]):
     spells = False
+    lexicon_class = Dictionary
 
     @classmethod
-    def untrained(cls, table: Characters, targets: Targets, settings: Settings, layout: Any, old: Self | None) -> Self:
-        return super().untrained(table, targets, settings, layout, old).follow(table, old)
+    def untrained(cls, table: Characters, targets: Targets, settings: Settings, aids: Aids, old: Self | None) -> Self:
+        return super().untrained(table, targets, settings, aids, old).follow(table, old)
+
+    @classmethod
+    def lexicon_column(cls, lexicon: Dictionary, table: Characters, words: Labels) -> Labels:
+        """The three lengths as one value."""
+        given = length_columns(lexicon.trie, table)[LENGTHS:]
+        ids = np.ravel_multi_index([column.ids for column in given], [len(LENGTH_NAMES)] * LENGTHS)
+        used, ids = np.unique(ids, return_inverse=True)
+        return Labels(list(map(str, used.tolist())), ids)
 
 
 class CharacterBiLSTM(_CharacterNetwork):
@@ -91,6 +105,10 @@ class WindowNetwork(chainer.Chain):
 
 class WindowTagger(_CharacterNetwork):
     kind = "ffnn"
+
+    @classmethod
+    def lexicon_column(cls, lexicon: Dictionary, table: Characters, words: Labels) -> Labels:
+        raise InputError("the window network reads characters alone; a dictionary is for crf and bilstm-crf")
 
     def stacked_tables(self) -> dict[str, int]:
         return {"w_xh/W": 2 * self.settings.context}

@@ -1,19 +1,24 @@
 """The segmenter that users load."""
 
-from collections.abc import Iterable
+import functools
+from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
 
-from chainer_nlp.crf.labels import Labels
 from chainer_nlp.crf.measures import compare
 from chainer_nlp.errors import InputError
+from chainer_nlp.kernels.crf.constraints import FREE
+from chainer_nlp.kernels.seg.dictionary import BEGINS, keep_whole
 from chainer_nlp.seg.architectures import ARCHITECTURES
-from chainer_nlp.seg.characters import BEGINS, LABELS, Characters, spaced_alike, with_spaces
+from chainer_nlp.seg.characters import LABELS, STATES, Characters, codes_of, spaced_alike, with_spaces
 from chainer_nlp.seg.corpus import segmented
+from chainer_nlp.seg.dictionary import Dictionary
+from chainer_nlp.seg.rules import Rules
 from chainer_nlp.store.model_file import PathLike, StoredModel, require
 from chainer_nlp.text.arguments import describe, listed
 from chainer_nlp.text.spelling import respelt
+from chainer_nlp.text.words import token_spans
 from chainer_nlp.training.architecture import choose
 
 
@@ -41,36 +46,59 @@ class Segmenter:
         """The figures of each epoch, or of each iteration."""
         return self.tagger.history
 
-    def split(self, texts: Iterable[str]) -> list[list[str]]:
-        """Each text's words."""
-        return [list(filter(None, line.split(" "))) for line in self.add_spaces(texts)]
+    def split(self, texts: Iterable[str], dictionary: Any = None) -> list[list[str]]:
+        """Each text's words. Those of a `dictionary`, which is a `Dictionary` or what one is made from, stay whole."""
+        rows = [line.split(" ") for line in self.add_spaces(texts, dictionary)]
+        return [list(filter(None, words)) if "" in words else words for words in rows]
 
-    def add_spaces(self, texts: Iterable[str]) -> list[str]:
+    def spans(self, texts: Iterable[str], dictionary: Any = None) -> list[list[tuple[int, int]]]:
+        """Where each text's words begin and end, in code points, with the end excluded."""
+        lines = listed(texts, "texts", "a list of texts")
+        return list(map(token_spans, lines, self.split(lines, dictionary)))
+
+    def add_spaces(self, texts: Iterable[str], dictionary: Any = None) -> list[str]:
         """Each text, with a space at each boundary that has none."""
         lines = listed(texts, "texts", "a list of texts")
-        for number, line in enumerate(lines):
-            if not isinstance(line, str):
-                raise InputError(f"text {number}: expected a string, not {describe(line)}")
-        read = respelt(lines, self.tagger.form)
-        text = Characters.of(read)
-        spaced = with_spaces(read, (self._labels(text, keep_spaces=True) == BEGINS) & ~text.spaced)
+        try:
+            read = respelt(lines, self.tagger.form)
+        except TypeError:
+            number = next(number for number, line in enumerate(lines) if not isinstance(line, str))
+            raise InputError(f"text {number}: expected a string, not {describe(lines[number])}") from None
+        spaced = self._spaced(read, dictionary)
         if read is lines:
             return spaced
         each = zip(lines, read, spaced, strict=True)
         return [output if line == other else spaced_alike(line, other, output) for line, other, output in each]
 
-    def evaluate(self, sentences: Iterable[Any]) -> dict[str, Any]:
+    def evaluate(self, sentences: Iterable[Any], dictionary: Any = None) -> dict[str, Any]:
         """Split segmented text anew. Percentages: `precision`, `recall` and `f1` of words, `accuracy` of characters."""
         text = segmented(sentences, "sentences", self.tagger.form)
-        figures = compare(text.truth(), Labels(LABELS, self._labels(text, keep_spaces=False)), text.starts)
+        found = Characters.of(self._spaced(text.lines(with_spaces=False), dictionary))
+        figures = compare(text.truth(), found.truth(), text.starts)
         return {
             **{name: figures[name] for name in ("precision", "recall", "f1", "accuracy")},
             "words": figures["support"],
         }
 
-    def _labels(self, text: Characters, keep_spaces: bool) -> np.ndarray:
-        decoded = self.tagger.decode(text, fixed=text.certain(keep_spaces, self.tagger.whole_runs))
-        return np.concatenate([np.empty(0, np.int32), *(done.best.labels[0] for done in decoded)])
+    @functools.cached_property
+    def _rules(self) -> Rules:
+        return Rules(self.tagger.whole_runs)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"tagger": self.tagger}
+
+    def _spaced(self, lines: Sequence[str], dictionary: Any) -> list[str]:
+        fixed = self._rules.fixed(lines)
+        if dictionary is not None:
+            codes, starts = codes_of(lines)
+            fixed = np.full(len(codes), FREE, np.int8) if fixed is None else fixed
+            keep_whole(Dictionary.of(dictionary).trie, codes, starts, fixed)
+        if (compiled := self.tagger.compiled) is not None:
+            return compiled.add_spaces(lines, fixed)
+        text = Characters.of(lines)
+        decoded = self.tagger.decode(text, fixed=text.certain(lines, fixed))
+        labels = np.concatenate([np.empty(0, np.int32), *(done.best.labels[0] for done in decoded)])
+        return with_spaces(lines, (labels == BEGINS) & ~text.spaced)
 
     def to_device(self, device: str) -> Self:
         """Compute on "cpu", "cuda" or "cuda:N" from now on."""
@@ -86,6 +114,6 @@ class Segmenter:
 
     @classmethod
     def from_stored(cls, stored: StoredModel) -> Self:
-        require(stored.header["labels"] == LABELS and stored.header["states"] is None)
+        require(stored.header["labels"] == LABELS and stored.header["states"] in (None, STATES))
         arch = stored.header["settings"]["arch"] if "settings" in stored.header else None  # only a network has any
         return cls(choose(ARCHITECTURES, arch)[1].resolve().from_stored(stored))

@@ -4,12 +4,14 @@ import logging
 from collections.abc import Iterable
 from typing import Any
 
+from chainer_nlp.crf.knowledge.aids import Aids
 from chainer_nlp.crf.runs import Labelled, open_run
 from chainer_nlp.crf.states import Targets
 from chainer_nlp.errors import InputError
 from chainer_nlp.seg.architectures import ARCHITECTURES
-from chainer_nlp.seg.characters import LABELS
+from chainer_nlp.seg.characters import LABELS, STATES
 from chainer_nlp.seg.corpus import segmented
+from chainer_nlp.seg.dictionary import Dictionary
 from chainer_nlp.seg.segmenter import Segmenter
 from chainer_nlp.store.model_file import PathLike
 from chainer_nlp.text.lines import name_of
@@ -26,9 +28,12 @@ def train_segmenter(
         sentences: strings of space-separated words, or lists of words.
         path: where to save the model, if anywhere.
         dev: more such sentences, to score at the end or after each epoch of a network.
-        options: `arch` and `init`; then for "crf", `order`, `force`, `plot` and the fields of
-            `crf.trainers.options.Options`, and for "bilstm-crf" and "ffnn", the keywords of `train_language_model`.
+        options: `arch`, `init`, and a `dictionary` for features; then for "crf", `order`, `force`, `plot` and the
+            fields of `crf.trainers.options.Options`, and for the networks, the keywords of `train_language_model`.
     """
+    arch = options.get("arch")
+    words_given = options.pop("dictionary", None)
+    aids = Aids(lexicon=None if words_given is None else Dictionary.of(words_given))
     run = open_run("seg", ARCHITECTURES, path, options)
     name = name_of(sentences, "sentences")
     text = segmented(sentences, name, run.form)
@@ -40,4 +45,6 @@ def train_segmenter(
     log.info("Training on %d lines, with %d words and %d characters.", lines, words, len(text))
     data = Labelled(text, text.truth())
     dev_data = None if dev_text is None else Labelled(dev_text, dev_text.truth())
-    return Segmenter(run.train(data, Targets(LABELS, None, data.labels.ids), dev_data, None))
+    marks_ends = run.old.states is not None if run.old else arch != "ffnn"
+    targets = Targets(LABELS, STATES, text.states()) if marks_ends else Targets(LABELS, None, data.labels.ids)
+    return Segmenter(run.train(data, targets, dev_data, aids))

@@ -3,11 +3,12 @@
 import codecs
 import contextlib
 import gzip
+import itertools
 import os
 import sys
 import zlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import IO, Any, Self
 
 from chainer_nlp.errors import InputError, TooLongError
@@ -22,6 +23,7 @@ class TextFile:
     path: str | os.PathLike[str] | None = None
     encoding: str = "utf-8"
     keep_bytes: bool = False  # if the encoding is UTF-8, pass other bytes through as surrogate escapes
+    begun: Iterator[str] | None = field(default=None, compare=False)  # its `texts`, once they have been peeked at
 
     @property
     def name(self) -> str:
@@ -29,6 +31,14 @@ class TextFile:
 
     def keeping_bytes(self) -> Self:
         return replace(self, keep_bytes=True)
+
+    def peeked(self) -> tuple[str, Self]:
+        """The first lines that arrive and are not all blank; and a file to read in place of this one, pipe or not."""
+        texts = self.texts()
+        first = ""
+        while not first.strip() and (more := next(texts, "")):
+            first += more
+        return first, replace(self, begun=itertools.chain(filter(None, [first]), texts))
 
     def __iter__(self) -> Iterator[str]:
         for block in self.blocks():
@@ -57,6 +67,9 @@ class TextFile:
 
     def texts(self) -> Iterator[str]:
         """Runs of whole lines, each line ending in a bare line feed."""
+        if self.begun is not None:
+            yield from self.begun
+            return
         pieces: list[str] = []
         lines = 0
         for text in self._decoded():

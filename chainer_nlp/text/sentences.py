@@ -10,9 +10,9 @@ from chainer_nlp.text.tokenizers import UNSPACED, has_han, is_unspaced
 
 LANGUAGES = "en", "de", "fr", "es", "it", "pt", "nl", "da", "fi", "pl", "sk", "ru", "bg", "el", "hy", "ar", "hi", "ja"
 STOPS = ".!?…。！？．｡।॥؟۔։።။។"
-_CLOSERS = "」』）)\"'”’»"
+CLOSERS = "」』）)\"'”’»"
 
-_INNER_STOP = re.compile(rf"[{STOPS};][^{STOPS}]*?[^\s{STOPS}{_CLOSERS}]")
+_INNER_STOP = re.compile(rf"[{STOPS};][^{STOPS}]*?[^\s{STOPS}{CLOSERS}]")
 _QUOTED_CLAUSE = re.compile(rf"[」』”)）] ?[{UNSPACED}]")
 _FINAL_STOP = re.compile(rf"(?<![\s{STOPS}])[\s{STOPS}]+$")
 _SAMPLE = 1000
@@ -35,7 +35,7 @@ def _goes_on(before: str, after: str) -> bool:
     """Cases that the library cuts: an abbreviation that it does not list, and 「行く。」と言った。"""
     before = before.strip()
     after = after.strip()
-    if not after.strip(f"{STOPS}{_CLOSERS} ") or not any(map(str.isalnum, before)):
+    if not after.strip(f"{STOPS}{CLOSERS} ") or not any(map(str.isalnum, before)):
         return True
     is_abbreviation = before[0].isupper() and before[-1] == "." and after[0].islower()
     return is_abbreviation or bool(_QUOTED_CLAUSE.match(before[-1] + after[0]))

@@ -28,7 +28,7 @@ _WHOLE_NUMBERS = {
     "context": (1, 100),
     "seed": (0, 2**63),
 }
-_SHARES = "dropout", "hide_rare", "label_smoothing", "warmup", "weight_decay", "average", "vary"
+_SHARES = "dropout", "word_dropout", "hide_rare", "label_smoothing", "warmup", "weight_decay", "average", "vary"
 PAIRS = "vocab", "embed", "tokenizer"  # source and target
 
 
@@ -49,6 +49,7 @@ class Settings:
     layers: int = 1
     tie: bool = False
     dropout: float = 0
+    word_dropout: float = 0  # of the earlier target words that a translator reads
     label_smoothing: float = 0
     vary: float = 0  # the share of a translator's pairs that each epoch varies
     hide_rare: float = 0  # how often a language model sees a word that occurs once as <unk>

@@ -66,7 +66,9 @@ class Updater(chainer.training.Updater):
         self.average.update(position.steps)
 
     def _loss(self, share: np.ndarray) -> chainer.Variable | None:
-        dropout = DropoutState(self.settings.dropout, self.settings.seed, self.position.steps, share)
+        dropout = DropoutState(
+            self.settings.dropout, self.settings.seed, self.position.steps, share, self.settings.word_dropout
+        )
         if not len(share):
             return None
         loss = functools.partial(self.task.loss, share, dropout)

@@ -135,7 +135,7 @@ def test_a_bad_token_is_named(token):
             call()
 
 
-@pytest.mark.parametrize("settings", [{"algorithm": "arow"}, {"c1": -1}, {"order": 0}, {"averaging": False}], ids=str)
+@pytest.mark.parametrize("settings", [{"algorithm": "svm"}, {"c1": -1}, {"order": 0}, {"averaging": False}], ids=str)
 def test_a_bad_setting_is_named(settings):
     with pytest.raises(ValueError, match=next(iter(settings))):
         CRFEstimator(**settings).fit([[{"a": 1}]], [["A"]])

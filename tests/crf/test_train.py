@@ -7,7 +7,7 @@ import pytest
 from chainer import gradient_check
 
 import chainer_nlp
-from chainer_nlp.crf.frontends.built_in import shape
+from chainer_nlp.crf.frontends.word_features import shape
 from chainer_nlp.demos.datasets import DATA
 from chainer_nlp.functions import DropoutState
 

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from chainer_nlp import Glossary, InputError
-from chainer_nlp.mt.literals import find_literals
 from chainer_nlp.mt.placeholders import restored
 from chainer_nlp.mt.preparation import Preparation
+from chainer_nlp.text.literals import find_literals
 from chainer_nlp.text.pairs import Pairs
 from chainer_nlp.text.vocabulary import PLACEHOLDER, PLACEHOLDERS
 

@@ -6,6 +6,7 @@ Never replace these files. For a new kind or format, add an entry and run this f
 import json
 import pickle
 import shutil
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -39,6 +40,13 @@ def unfinished(path):
 
     with pytest.raises(KeyboardInterrupt):
         chainer_nlp.train_language_model(EN, path.with_suffix(""), embed=4, **TINY | {"epochs": 4}, on_epoch=stop)
+
+
+def with_vectors(path):
+    with tempfile.TemporaryDirectory() as folder:
+        (vectors := Path(folder, "vectors")).write_text("cat 1 0\ndog 0.5 1\n", "utf-8")
+        options = {"arch": "bilstm-crf", "embed": 4, "word_lists": {"pets": ["cat"]}, "vectors": vectors}
+        chainer_nlp.train_tagger(TOKENS, LABELS, None, path, **options, **TINY)
 
 
 TEMPLATES = ["%x[0,0]%y[0]", "%x[-1,1]%x[0,1]%y[-1]%y[0]", "%y[-2]%y[0]"]
@@ -77,6 +85,12 @@ MAKERS = {
     ),
     "lm-lstm.v3": lambda p: chainer_nlp.train_language_model(EN, p, embed=4, tokenizer="char", **TINY),
     "lm-mixture.v3": lambda p: chainer_nlp.Mixture([FOLDER / "lm-ngram.v1", FOLDER / "lm-lstm.v2"], EN).save(p),
+    "crf-auto.v3": lambda p: chainer_nlp.train_tagger(TOKENS, LABELS, None, p, word_lists={"pets": ["cat", "a dog"]}),
+    "crf-bilstm.v3": with_vectors,
+    "seg-crf.v3": lambda p: chainer_nlp.train_segmenter(JA, p, dictionary=["未知", "走る"]),
+    "seg-bilstm.v3": lambda p: chainer_nlp.train_segmenter(
+        JA, p, arch="bilstm-crf", dictionary=["未知"], embed=4, **TINY
+    ),
 }
 
 

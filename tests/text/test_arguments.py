@@ -52,8 +52,8 @@ def test_a_tables_row_is_a_dict_of_features():
         (lambda m: chainer_nlp.train_tagger([["a", "b"]], [["A", float("nan")]]), "token 1: a label .* nan"),
         (lambda m: chainer_nlp.train_tagger([["a"]], [[1]]), "a label .* the int 1"),
         (lambda m: chainer_nlp.train_tagger([["a"]], [{"A": 1}]), "sentence 0: .* dict"),
-        (lambda m: chainer_nlp.CRFEstimator().fit([[{"emb": np.ones(1)}]], [["A"]]), "the feature 'emb'"),
-        (lambda m: chainer_nlp.CRFEstimator().fit([[{"emb": [0.1]}]], [["A"]]), "the feature 'emb'"),
+        (lambda m: chainer_nlp.CRFEstimator().fit([[{"emb": np.ones((2, 2))}]], [["A"]]), "the feature 'emb'"),
+        (lambda m: chainer_nlp.CRFEstimator().fit([[{"emb": [0.1, np.nan]}]], [["A"]]), "the feature 'emb'"),
     ],
 )
 def test_anything_else_is_refused_by_name(call, message, model):

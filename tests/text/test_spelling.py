@@ -95,7 +95,9 @@ def test_a_model_of_format_1_keeps_its_decomposed_words_and_its_marks():
     model = chainer_nlp.train_language_model(["A café B", "A café café B"], "model", arch="ngram")
     stored = read_model("model")
     renamed = {"A": "<s>", "B": "</s>", "café": spelt("NFD", ["café"])[0]}
-    stored.header = {"settings": stored.header["settings"], "words": [renamed[word] for word in stored.header["words"]]}
+    stored.header = {name: stored.header[name] for name in ("settings", "counts")} | {
+        "words": [renamed[word] for word in stored.header["words"]]
+    }
     write_model("old", stored)
     chainer_nlp.load("old").save("again")
     for path, form in ("old", "NFC"), ("old", "NFD"), ("again", "NFC"):

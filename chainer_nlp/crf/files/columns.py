@@ -1,6 +1,7 @@
 """Column files: a token a line, a blank line after each sentence, and any number of items in a cell."""
 
 import collections
+import itertools
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -56,8 +57,10 @@ class Columns:
     def from_sentences(cls, sentences: Iterable[Sequence[Any]]) -> Self:
         """A token is a string, or a list of one for each column."""
         sentences = token_lists(sentences)
-        lines = []
-        for s, sentence in enumerate(sentences):
+        words = list(itertools.chain.from_iterable(sentences))
+        is_plain = set(map(type, words)) == {str} and not {"\t", "\n"} & set("".join(set(words)))
+        lines = ["\t-\n".join(words) + "\t-"] if is_plain else []
+        for s, sentence in enumerate(() if is_plain else sentences):
             for t, token in enumerate(sentence):
                 cells = [token] if isinstance(token, str) else _cells_of(token, s, t)
                 line = "\t".join([*cells, "-"])

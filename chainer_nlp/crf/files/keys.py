@@ -51,7 +51,7 @@ def with_other_lines(table: Columns, results: Iterable[bytes]) -> Iterator[bytes
         yield b"\n".join([*lines, b"\n"])
 
 
-def evaluate(tagger: Tagger, file: TextFile, scheme: str | None = None) -> dict[str, Any]:
+def evaluate(tagger: Tagger, file: TextFile, scheme: str | None = None, details: Iterable[str] = ()) -> dict[str, Any]:
     key = tagger.read_key(file)
     table = key.table
     truth = key.truth
@@ -61,4 +61,4 @@ def evaluate(tagger: Tagger, file: TextFile, scheme: str | None = None) -> dict[
         )
     name_strays(truth, table.where)
     compared = f"column {key.label_column} with the model's labels"
-    return {"compared": compared, **tagger.evaluate_table(table, truth, scheme)}
+    return {"compared": compared, **tagger.evaluate_table(table, truth, scheme, details)}

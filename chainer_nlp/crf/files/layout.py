@@ -10,10 +10,12 @@ import numpy as np
 from chainer_nlp.crf.files.columns import Columns, Key
 from chainer_nlp.crf.files.other_lines import CONLLU_COLUMNS, is_counter
 from chainer_nlp.crf.files.reading import read_annotated
+from chainer_nlp.crf.files.spans import has_spans, read_spans
 from chainer_nlp.crf.labels import Labels
 from chainer_nlp.errors import InputError
 from chainer_nlp.store.model_file import require
 from chainer_nlp.text.reader import TextFile
+from chainer_nlp.text.words import WordSplitter
 
 # Given a number among a model's columns and some values: which of them it has seen there.
 Knowledge: TypeAlias = Callable[[int, Sequence[str]], np.ndarray]
@@ -91,7 +93,18 @@ class Layout(NamedTuple):
             raise InputError(f"{table.where(0)}: {width} column(s), but the model needs {wanted}{table.hint(0)}")
         return [list(places) for places in dict.fromkeys(map(tuple, readings))]
 
-    def read_key(self, file: TextFile, labels: Sequence[str], knows: Knowledge | None = None) -> Key:
+    def read_key(
+        self,
+        file: TextFile,
+        labels: Sequence[str],
+        knows: Knowledge | None = None,
+        splitter: WordSplitter | None = None,
+    ) -> Key:
+        beginning, file = file.peeked()
+        if has_spans(beginning):
+            if len(self.columns) > 1:
+                raise InputError(f"{file.name}: spans give only words, but the model reads {len(self.columns)} columns")
+            return Key(read_spans(file, splitter), 1)
         table, is_conllu = read_annotated(file, self.width)
         if is_conllu and not self.is_conllu:
             raise InputError(f"{table.name}: CoNLL-U, but the model was trained on plain columns")

@@ -1,100 +1,84 @@
-"""The features of `crf train`: a window of words, their affixes and shapes, and any other columns."""
+"""The sparse tagger of `crf train`."""
 
 import functools
-import itertools
-import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
 
 from chainer_nlp.crf.files.columns import Columns, Key
 from chainer_nlp.crf.files.layout import Layout
+from chainer_nlp.crf.frontends.word_features import cells_for, place_of, templates_for
+from chainer_nlp.crf.knowledge.aids import Aids
+from chainer_nlp.crf.knowledge.usual_labels import usual_labels
+from chainer_nlp.crf.knowledge.word_lists import WordLists
 from chainer_nlp.crf.labels import Labels, longest_sentence
-from chainer_nlp.crf.sparse.items import Items
 from chainer_nlp.crf.sparse.observations import Cells
 from chainer_nlp.crf.sparse.tagger import SparseTagger
-from chainer_nlp.crf.sparse.templates import Template, label_templates, named_template
 from chainer_nlp.crf.states import Targets
 from chainer_nlp.crf.trainers.fit import Examples, fit
 from chainer_nlp.crf.trainers.logs import BriefLog
 from chainer_nlp.crf.trainers.options import Options
+from chainer_nlp.store.model_file import require
 from chainer_nlp.text.reader import TextFile
-
-
-class _Classes(dict[int, str]):
-    def __missing__(self, code: int) -> str:
-        category = unicodedata.category(chr(code))
-        if category == "Lo":  # a script without case, by the first word of the letter's name
-            return self.setdefault(code, f"<{unicodedata.name(chr(code), '?').split()[0].lower()}>")
-        return self.setdefault(code, {"Lu": "X", "Lt": "X", "Ll": "x", "Nd": "d"}.get(category, chr(code)))
-
-
-CHARACTER_CLASSES = _Classes()
-
-
-def shape(word: str) -> str:
-    """McD-15 is XxX-d."""
-    return "".join([kind for kind, _ in itertools.groupby(map(CHARACTER_CLASSES.__getitem__, map(ord, word)))])
-
-
-# Stored models refer to these by position, so add new ones only with a new kind of tagger.
-_VIEWS: dict[str, Callable[[str], str]] = {
-    "word": str,
-    "lower": str.lower,
-    "shape": shape,
-    **{f"prefix{n}": lambda word, n=n: word[:n].lower() for n in range(1, 5)},
-    **{f"suffix{n}": lambda word, n=n: word[-n:].lower() for n in range(1, 5)},
-}
-
-
-def templates_for(columns: int, order: int) -> list[Template]:
-    """For the word, and `columns - 1` other columns."""
-    names = [*_VIEWS, *(f"column{n}" for n in range(1, columns))]
-
-    def runs(name: str, size: int, reach: int) -> list[list[tuple[str, int]]]:
-        return [[(name, row + n) for n in range(size)] for row in range(-reach, reach - size + 2)]
-
-    chosen = [[(name, 0)] for name in _VIEWS if name not in ("lower", "shape")]
-    chosen += [*runs("lower", 1, 2), *runs("lower", 2, 1), *runs("shape", 1, 2), *runs("shape", 2, 1)]
-    chosen += [[(f"suffix{n}", row)] for n in (2, 3) for row in (-1, 1)]
-    for name in names[len(_VIEWS) :]:
-        chosen += [*runs(name, 1, 2), *runs(name, 2, 2), *runs(name, 3, 2)]
-        chosen += [[("lower", a), (name, b)] for a, b in [(0, -1), (0, 0), (0, 1), (-1, 0), (1, 0)]]
-    return [*(named_template(places, names) for places in chosen), *label_templates(order)]
-
-
-def cells_for(tokens: Sequence[Labels], starts: np.ndarray, items: Items, learn: bool = False) -> Cells:
-    words, ids = tokens[0].respelt(items.form)
-    views = np.stack([items.numbers_of(list(map(view, words)), learn) for view in _VIEWS.values()], axis=1)
-    others = [items.numbers_of(column.names, learn)[column.ids] for column in tokens[1:]]
-    return Cells.of_single_items(np.column_stack([views[ids], *others]), starts)
 
 
 class BuiltInTagger(SparseTagger[Columns]):
     kind = "auto"
 
-    def __init__(self, *arguments: Any, layout: Sequence[Any]) -> None:
+    def __init__(self, *arguments: Any, layout: Sequence[Any], usual: Any = None, word_lists: Any = None) -> None:
+        """`usual` has each training word's usual labels."""
         self.layout = Layout.checked(layout)
-        super().__init__(*arguments, layout=self.layout)
+        self.usual = None if usual is None else dict(usual)
+        require(set(map(type, (self.usual or {}).values())) <= {str})
+        self.lexicon = None if word_lists is None else WordLists(word_lists)
+        super().__init__(*arguments, layout=self.layout, usual=self.usual, word_lists=word_lists)
 
     @classmethod
     def trained(
-        cls, table: Columns, targets: Targets, order: int, options: Options, layout: Layout, old: Self | None
+        cls, table: Columns, targets: Targets, order: int, options: Options, aids: Aids, old: Self | None
     ) -> Self:
-        tokens = layout.tokens(table)
+        tokens = aids.layout.tokens(table)
         items = cls.items_after(old)
+        words = tokens[0].respelt(items.form)
         states = Labels(targets.states or targets.labels, targets.ids)
-        examples = Examples(cells_for(tokens, table.starts, items, learn=True), states, longest_sentence(table))
-        model = fit(templates_for(len(tokens), order), examples, options, BriefLog(), old=old.model if old else None)
-        tagger = cls(targets.labels, items, model, targets.states, layout=layout)
-        return tagger.expect_words_like(tokens[0].respelt()).expect_as(old)
+        of_tokens, usual = [], None
+        if old is None or old.usual is not None:
+            held_out, usual = usual_labels(words, states, table.starts, dict(old.usual or {}) if old else {})
+            of_tokens = [held_out, _listed(aids.lexicon, words, table.starts)]
+        templates = templates_for(len(tokens), order, has_lists=aids.lexicon is not None)
+        examples = Examples(
+            cells_for(tokens, of_tokens, table.starts, items, learn=True), states, longest_sentence(table)
+        )
+        model = fit(
+            old.model.observations.templates if old else templates,
+            examples,
+            options,
+            BriefLog(),
+            old=old.model if old else None,
+        )
+        lists = aids.lexicon and aids.lexicon.header()
+        tagger = cls(targets.labels, items, model, targets.states, layout=aids.layout, usual=usual, word_lists=lists)
+        tagger.splitter = aids.splitter
+        return tagger.expect_words_like(words).expect_as(old)
 
     def cells(self, table: Columns) -> Cells:
         tokens = self.layout.tokens(table, self._knows)
         if self.unknown_check.is_on:
             self.check_words(tokens[0], self.items.knows(tokens[0].names))
-        return cells_for(tokens, table.starts, self.items)
+        of_tokens = []
+        if (usual := self.usual) is not None:
+            words = tokens[0].respelt(self.form)
+            of_tokens = [words.mapped(lambda word: usual.get(word, "")), _listed(self.lexicon, words, table.starts)]
+        return cells_for(tokens, of_tokens, table.starts, self.items, learn=False)
+
+    @property
+    def columns_read(self) -> int:
+        return len(self.layout.columns)
+
+    def words_of(self, table: Columns) -> tuple[Labels, np.ndarray]:
+        words = self.layout.tokens(table, self._knows)[0]
+        return words, self._knows(0, words.names)
 
     def _knows(self, column: int, values: Sequence[str]) -> np.ndarray:
         return self._seen_in_column[column][self.items.numbers_of(values)]
@@ -105,10 +89,14 @@ class BuiltInTagger(SparseTagger[Columns]):
         observations = self.model.observations
         seen = np.zeros((len(self.layout.columns), len(self.items.names) + 1), bool)
         for column, row in enumerate(seen):
-            place = (0, column and len(_VIEWS) + column - 1)
+            place = place_of(column)
             numbers = [n for n, template in enumerate(observations.templates) if template.places == (place,)]
             row[np.maximum(observations.keys[np.isin(observations.keys[:, 0], numbers), 1:2], 0)] = True
         return seen
 
     def read_key(self, file: TextFile) -> Key:
-        return self.layout.read_key(file, self.labels, self._knows)
+        return self.layout.read_key(file, self.labels, self._knows, self.splitter)
+
+
+def _listed(lists: WordLists | None, words: Labels, starts: np.ndarray) -> Labels:
+    return Labels([""], np.zeros(len(words.ids), np.int64)) if lists is None else lists.column(words, starts)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from chainer_nlp.crf.frontends.feature_dicts import DictTagger, FeatureTable
+from chainer_nlp.crf.frontends.feature_dicts import STATES, DictTagger, FeatureTable
 from chainer_nlp.crf.labels import NO_LABEL, Labels, from_lists, longest_sentence, renumbered
 from chainer_nlp.crf.measures import name_strays
 from chainer_nlp.crf.sparse.features import only, seen
@@ -24,8 +24,6 @@ from chainer_nlp.kernels.sparse.csr import CSR, Features
 from chainer_nlp.text.sequences import Sequences
 from chainer_nlp.text.spelling import respelt
 from chainer_nlp.text.unknown import UnknownCheck, held_out_share
-
-STATES = 0  # the template of attributes; that of the transitions of order k is number k
 
 
 class Recipe(NamedTuple):

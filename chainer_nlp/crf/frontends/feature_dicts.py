@@ -2,8 +2,10 @@
 
 {"w": "cat"} is "w:cat" with value 1.     {"len": 3} and {"cap": True} are "len" and "cap" with those values.
 {"w": ["a", "b"]} and {"w": {"a": 2}} put "w:" before each name inside.
+{"v": [0.5, 2]}, or an array, is "v:0" and "v:1" with those values.
 """
 
+import contextlib
 import decimal
 import functools
 import itertools
@@ -11,21 +13,25 @@ import math
 import numbers
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from chainer_nlp.crf.labels import place_in
-from chainer_nlp.crf.sparse.observations import Cells
+from chainer_nlp.crf.sparse.observations import SCORES, Cells
 from chainer_nlp.crf.sparse.tagger import SparseTagger
-from chainer_nlp.crf.tagger import Sentences
+from chainer_nlp.crf.tagger import Fixed, Sentences
 from chainer_nlp.errors import InputError
 from chainer_nlp.kernels.sparse.attributes import DEEPEST, Attributes, Rows
 from chainer_nlp.kernels.sparse.csr import CSR
+from chainer_nlp.kernels.sparse.dict_tagging import SentenceTagger, Weights
+from chainer_nlp.kernels.sparse.hashing import ABSENT
+from chainer_nlp.store.model_file import StoredModel, require
 from chainer_nlp.text.arguments import describe, is_table, token_lists
 from chainer_nlp.text.sequences import starts_from
 from chainer_nlp.text.spelling import Form, respelt
 
+STATES = 0  # the template of attributes; that of the transitions of order k is number k
 _TOKENS_AT_ONCE = 512  # few enough that their bytes stay in the cache
 
 
@@ -49,11 +55,8 @@ class FeatureTable:
         return Cells(matrix, 1, self.starts), sum(rows.dropped for rows in found)
 
     def _rows(self, low: int, attributes: Attributes, form: Form, learn: bool) -> Rows:
-        def is_in_form(marshalled: bytes) -> bool:
-            return unicodedata.is_normalized(form, marshalled.decode(errors="ignore"))
-
         tokens = self.tokens[low : low + _TOKENS_AT_ONCE]
-        if (rows := attributes.of(tokens, learn, is_in_form)) is None:
+        if (rows := attributes.of(tokens, learn, functools.partial(_is_in_form, form))) is None:
             for number, token in enumerate(tokens):
                 try:
                     tokens[number] = _built_in(token, form)
@@ -62,6 +65,10 @@ class FeatureTable:
             rows = attributes.of(tokens, learn, lambda _: True)
         assert rows is not None
         return rows
+
+
+def _is_in_form(form: Form, marshalled: bytes) -> bool:
+    return unicodedata.is_normalized(form, marshalled.decode(errors="ignore"))
 
 
 def _stacked(parts: list[CSR]) -> CSR:
@@ -93,10 +100,24 @@ def _built_in(features: Any, form: Form, depth: int = 0) -> Any:
             plain[text(key)] = _built_in(value, form, depth + 1)
         elif isinstance(value, numbers.Real | np.bool_ | decimal.Decimal) and math.isfinite(value):
             plain[text(key)] = float(value)
+        elif (vector := _vector(value)) is not None:
+            plain[text(key)] = dict(zip(_positions(len(vector)), vector, strict=True))
         else:
-            expected = "a string, a finite number, a list of names or a dict"
+            expected = "a string, a finite number, a list of names, a vector of finite numbers or a dict"
             raise TypeError(f"the feature {key!r} must be {expected}, not {describe(value)}")
     return plain
+
+
+def _vector(value: Any) -> list[float] | None:
+    with contextlib.suppress(TypeError, ValueError):
+        if (array := np.asarray(value)).ndim == 1 and array.dtype.kind in "biuf" and np.isfinite(array).all():
+            return array.astype(np.float64).tolist()
+    return None
+
+
+@functools.lru_cache(maxsize=16)
+def _positions(count: int) -> list[str]:
+    return list(map(str, range(count)))
 
 
 def _are_names(values: Any) -> bool:
@@ -119,3 +140,49 @@ class DictTagger(SparseTagger[FeatureTable]):
         cells, dropped = table.cells(self._attributes, self.form)
         self.unknown_check.observe(dropped, dropped + len(cells.matrix.ids))
         return cells
+
+    def tag(self, sentences: Sentences, fixed: Fixed = None, scheme: str | None = None) -> list[list[str]]:
+        if fixed is not None:
+            return super().tag(sentences, fixed, scheme)
+        rows = token_lists(sentences)
+        found = []
+        for tokens in rows:
+            if (labels := self.tag_quickly(tokens, scheme)) is None and tokens:
+                return super().tag(rows, fixed, scheme)
+            found.append(labels or [])
+        return found
+
+    def tag_quickly(self, tokens: list[Any], scheme: str | None) -> list[str] | None:
+        """One sentence in one kernel, unless it is very long, or has anything but plain values in one spelling."""
+        if scheme not in self._sentence_taggers:
+            self._sentence_taggers[scheme] = SentenceTagger(self._weights, self.model.viterbi(self.legal_for(scheme)))
+        if (done := self._sentence_taggers[scheme].tag(tokens)) is None:
+            return None
+        (labels, known, dropped, is_ascii), data = done
+        if not (is_ascii or _is_in_form(self.form, data)):
+            return None
+        self.unknown_check.observe(dropped, dropped + known)
+        return list(map(self.labels.__getitem__, labels))
+
+    @functools.cached_property
+    def _sentence_taggers(self) -> dict[str | None, SentenceTagger]:
+        return {}
+
+    @functools.cached_property
+    def _weights(self) -> Weights:
+        keys = self.model.observations.keys
+        of_attributes = np.flatnonzero((keys[:, 0] == STATES) & (keys[:, 1] >= 0))
+        observations = np.full(len(self.items.names), ABSENT, np.uint32)
+        observations[keys[of_attributes, 1]] = of_attributes
+        scorer = self.model.scorer
+        return Weights(self._attributes.strings.table, observations, scorer.features, scorer.origins[SCORES], scorer.w)
+
+    @classmethod
+    def from_contents(cls, stored: StoredModel) -> Self:
+        tagger = super().from_contents(stored)
+        first, *others = tagger.model.observations.templates
+        require(
+            (first.places, first.offsets) == (((0, 0),), (0,))
+            and not any(each.places or not each.reach for each in others)
+        )
+        return tagger

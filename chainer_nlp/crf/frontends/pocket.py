@@ -40,6 +40,14 @@ class PocketTagger(SparseTagger[Columns]):
             self.check_words(words, self.items.knows(words.names))
         return cells
 
+    @property
+    def columns_read(self) -> int:
+        return max(self.columns, default=0) + 1
+
+    def words_of(self, table: Columns) -> tuple[Labels, np.ndarray]:
+        words = table.whole_cells(min(self.columns, default=0))
+        return words, self.items.knows(words.names)
+
     def read_key(self, file: TextFile) -> Key:
         table = read_columns(file.keeping_bytes(), self.width)
         if len(table) and not table.by_tabs and self.by_tabs and self.width == 2 and self.has_unions:

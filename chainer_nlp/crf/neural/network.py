@@ -1,6 +1,6 @@
 """A BiLSTM under a CRF.
 
-x_t = [a vector for each of the token's columns, the last states of a BiLSTM over its word's letters]
+x_t = [a vector for each of the token's columns, the last states of a BiLSTM over its word's letters, any given vector]
 scores = W BiLSTM(... BiLSTM(x)) + b;    P(labels) = CRF(scores)
 """
 
@@ -26,6 +26,7 @@ class Tokens(NamedTuple):
     ids: np.ndarray  # (tokens, columns)
     words: np.ndarray
     spellings: Sequences
+    vectors: np.ndarray  # for each of those words, its row among any given vectors
 
     def take(self, chosen: np.ndarray) -> Self:
         return self._replace(sentences=self.sentences.take(chosen))
@@ -53,11 +54,19 @@ class BiLSTMCRF(chainer.Chain):
         layers: int = 1,
         order: int = 1,
         seed: Any = 1,
+        vectors: np.ndarray | None = None,
     ) -> None:
-        """`tables` has each column's vocabulary size and vector width. With 0 `letters`, words are not spelt."""
+        """`tables` has each column's vocabulary size and vector width. With 0 `letters`, words are not spelt.
+
+        Any word `vectors` are read beside the tables, and are not trained.
+        """
         super().__init__()
         rng = np.random.default_rng(seed)
         width = sum(width for _, width in tables) + (SPELLING_WIDTH if letters else 0)
+        self.has_vectors = vectors is not None
+        if vectors is not None:
+            self.add_persistent("vectors", vectors)
+            width += vectors.shape[1]
         with self.init_scope():
             self.tables = chainer.ChainList(*[Embedding(*table, rng, deviation=0.3) for table in tables])
             self.letters = Embedding(letters, LETTER_WIDTH, rng) if letters else None
@@ -85,6 +94,8 @@ class BiLSTMCRF(chainer.Chain):
         if self.letters is not None and self.speller is not None:
             words, rows = lookup.distinct(tokens.words[sentences.ids], len(tokens.spellings))
             parts.append(functions.take_rows(self.speller(*self.letters(tokens.spellings.take(words))).h, rows))
+        if self.has_vectors:
+            parts.append(self.vectors[self.xp.asarray(tokens.vectors[tokens.words[sentences.ids]])])
         x = chainer.functions.concat(parts)
         steps = sentences.numbered()
         for layer in self.layers:

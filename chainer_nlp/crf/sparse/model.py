@@ -12,6 +12,9 @@ from chainer_nlp.crf.sparse.observations import Cells, Observations
 from chainer_nlp.crf.sparse.scorer import Scorer
 from chainer_nlp.crf.sparse.templates import Template
 from chainer_nlp.crf.tagger import Scored
+from chainer_nlp.kernels.crf.constraints import Legal
+from chainer_nlp.kernels.crf.viterbi import Viterbi
+from chainer_nlp.kernels.sparse import csr
 from chainer_nlp.kernels.sparse.csr import Features
 from chainer_nlp.store.model_file import require
 from chainer_nlp.store.scratch import Scratch
@@ -29,11 +32,18 @@ class SparseModel:
 
     def scored(self, cells: Cells) -> Iterator[Scored]:
         for block in self.observations.blocks(cells, _BLOCK_ENTRIES, self.w.dtype):
-            yield Scored(block.tokens, block.starts, self._scorer.tables(block, for_decoding=True))
+            yield Scored(block.tokens, block.starts, self.scorer.tables(block, for_decoding=True))
 
     @functools.cached_property
-    def _scorer(self) -> Scorer:
+    def scorer(self) -> Scorer:
         return Scorer(self.observations, self.features, self.w, Scratch())
+
+    def viterbi(self, legal: Legal | None) -> Viterbi:
+        """For kernels that score and search in one trip."""
+        scorer = self.scorer
+        shared = self.observations.every_shared._replace(values=self.w[:0])
+        table = csr.table(shared, scorer.features, csr.NO_ORIGIN, scorer.w, self.observations.chain.shared_width)
+        return Viterbi.of(self.observations.chain, table[0].astype(np.float64), legal)
 
     def meaning_of(self, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each of some weights: its observation, and its labels as the digits of one number."""

@@ -15,7 +15,7 @@ from chainer_nlp.kernels.sparse.csr import CSR, NO_ORIGIN, Features
 from chainer_nlp.kernels.sparse.hashing import table_of
 from chainer_nlp.store.scratch import ALWAYS_FITS, Scratch
 from chainer_nlp.text.batches import runs_of_tokens
-from chainer_nlp.text.sequences import starts_from
+from chainer_nlp.text.sequences import Sequences, starts_from
 
 SCORES, SHARED, LOCAL = range(3)  # the order of `Tables`
 
@@ -34,6 +34,20 @@ class Cells(NamedTuple):
     def of_single_items(cls, ids: np.ndarray, starts: np.ndarray) -> Self:
         """From a (tokens, columns) array."""
         return cls(CSR(np.arange(ids.size + 1), ids.astype(np.uint32).ravel(), np.empty(0)), ids.shape[1], starts)
+
+    @classmethod
+    def with_bags(cls, singles: np.ndarray, bags: Sequences, count: int, words: np.ndarray, starts: np.ndarray) -> Self:
+        """After the columns of single items come `count` of any size. Each of the `words` has so many `bags`."""
+        tokens, width = singles.shape
+        sizes = np.ones((tokens, width + count), np.int32)
+        sizes[:, width:] = bags.lengths.reshape(-1, count)[words]
+        members = Sequences(bags.ids, bags.starts[::count]).take(words)
+        runs = np.column_stack([np.full(tokens, width), members.lengths]).ravel()
+        is_single = np.tile([True, False], tokens).repeat(runs)
+        ids = np.empty(len(is_single), np.uint32)
+        ids[is_single] = singles.ravel()
+        ids[~is_single] = members.ids
+        return cls(CSR(starts_from(sizes.ravel()), ids, np.empty(0)), width + count, starts)
 
 
 class Block(NamedTuple):
@@ -85,10 +99,10 @@ class Observations:
         room[: len(keys)] = keys
         self._key_rows = room
         self.table = table_of(room.reshape(-1), room.shape[1], np.empty(0, np.int64), len(keys), capacity=len(room))
-        vars(self).pop("_every_shared", None)
+        vars(self).pop("every_shared", None)
 
     @functools.cached_property
-    def _every_shared(self) -> CSR:
+    def every_shared(self) -> CSR:
         return self._shared(self.chain.order + 1, False)
 
     def shapes(self) -> tuple[list[Offsets], np.ndarray]:
@@ -116,7 +130,7 @@ class Observations:
     def blocks(self, cells: Cells, size: int, dtype: np.dtype, learn: bool = False) -> Iterator[Block]:
         """Blocks whose tables have about `size` entries. To `learn` is to number new observations, not to drop them."""
         lengths = cells.starts[1:] - cells.starts[:-1]
-        shared = self._shared(min(lengths.max(), self.chain.order + 1), True) if learn else self._every_shared
+        shared = self._shared(min(lengths.max(), self.chain.order + 1), True) if learn else self.every_shared
         shared = shared._replace(values=np.empty(0, dtype))
         for run in runs_of_tokens(lengths, self._tokens_in_block(cells, size)):
             some = cells._replace(starts=cells.starts[run[0] : run[-1] + 2])

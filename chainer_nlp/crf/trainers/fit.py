@@ -17,7 +17,7 @@ from chainer_nlp.crf.trainers import memory
 from chainer_nlp.crf.trainers.checkpoint import Checkpoint
 from chainer_nlp.crf.trainers.likelihood import maximise_likelihood
 from chainer_nlp.crf.trainers.logs import Log
-from chainer_nlp.crf.trainers.online import passive_aggressive, perceptron
+from chainer_nlp.crf.trainers.online import arow, mira, passive_aggressive, perceptron
 from chainer_nlp.crf.trainers.options import Options, Penalty
 from chainer_nlp.crf.trainers.problem import Goal, Problem, Trainer
 from chainer_nlp.crf.trainers.warm_start import starting_from
@@ -33,6 +33,8 @@ TRAINERS: dict[str, Trainer] = {
     "perceptron": perceptron,
     "passive-aggressive": passive_aggressive,
     "l1": maximise_likelihood,
+    "mira": mira,
+    "arow": arow,
 }
 
 GoalChooser: TypeAlias = Callable[[Problem], Goal]

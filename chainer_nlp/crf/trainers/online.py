@@ -1,4 +1,4 @@
-"""The averaged perceptron and the averaged passive-aggressive algorithm, which learn from a sentence at a time."""
+"""The algorithms that learn from a sentence at a time. Their formulas are in `kernels.sparse.online`."""
 
 import numpy as np
 
@@ -7,33 +7,79 @@ from chainer_nlp.kernels.sparse import online
 
 
 def perceptron(problem: Problem, goal: Goal) -> np.ndarray:
-    return _averaged(problem, goal, online.Rule(online.PERCEPTRON, cap=0.0))
+    return _Passes(problem, goal, online.Rule(online.PERCEPTRON)).run_all().averaged()
 
 
 def passive_aggressive(problem: Problem, goal: Goal) -> np.ndarray:
-    return _averaged(problem, goal, online.Rule(online.PASSIVE_AGGRESSIVE, cap=float(problem.options.c)))
+    rule = online.Rule(online.PASSIVE_AGGRESSIVE, cap=float(problem.options.c))
+    return _Passes(problem, goal, rule).run_all().averaged()
 
 
-def _averaged(problem: Problem, goal: Goal, rule: online.Rule) -> np.ndarray:
-    observations = problem.observations
-    features = goal.features
-    chain = observations.chain
-    shapes, shape_of = observations.shapes()
-    offsets = np.array([[*shape, *[0] * (chain.order + 1 - len(shape))] for shape in shapes])
-    model = online.Model(features, observations.origin(features), online.LabelOffsets(shape_of, offsets))
-    state = online.State(*problem.scratch.zeros((3, int(features.first[-1])), np.float64))
-    state.w[:] = 0 if goal.start is None else goal.start
-    problem.history.clear()  # of any selection of features
-    steps = 0
-    is_changing = True
-    for number in range(problem.options.iterations):
-        errors = 0
-        for block in problem.blocks:
+def arow(problem: Problem, goal: Goal) -> np.ndarray:
+    passes = _Passes(problem, goal, online.Rule(online.AROW, gamma=float(problem.options.gamma)))
+    passes.state.lag[:] = problem.options.variance
+    return passes.run_all().state.w
+
+
+def mira(problem: Problem, goal: Goal) -> np.ndarray:
+    """As CRF++ has it. It stops after two passes in a row in which no sentence that can still spend is wrong."""
+    options = problem.options
+    passes = _Passes(problem, goal, online.Rule(online.MIRA, cap=float(options.c), patience=options.shrinking))
+    record = passes.record
+    calm = 0
+    for number in range(options.iterations):
+        active = np.count_nonzero(record.faultless < options.shrinking)
+        passes.run_one(number)
+        worst = record.violation.max(initial=0)
+        errors = f"terr={record.wrong.sum() / len(problem.labels):.5f} serr={(record.wrong > 0).mean():.5f}"
+        sets = f"act={active} uact={np.count_nonzero(record.violation < 0)}"
+        problem.log.say(f"iter={number} {errors} {sets} obj={passes.state.w @ passes.state.w:.5f} kkt={worst:.5f}")
+        calm = 0 if worst else calm + 1
+        if calm == 2:
+            break
+        if calm:
+            record.faultless[:] = 0
+    return passes.state.w
+
+
+class _Passes:
+    def __init__(self, problem: Problem, goal: Goal, rule: online.Rule) -> None:
+        self.problem = problem
+        self.rule = rule
+        observations = problem.observations
+        shapes, shape_of = observations.shapes()
+        offsets = np.array([[*shape, *[0] * (observations.chain.order + 1 - len(shape))] for shape in shapes])
+        origin = observations.origin(goal.features)
+        self.model = online.Model(goal.features, origin, online.LabelOffsets(shape_of, offsets))
+        self.state = online.State(*problem.scratch.zeros((3, int(goal.features.first[-1])), np.float64))
+        self.state.w[:] = 0 if goal.start is None else goal.start
+        sentences = sum(len(block.starts) - 1 for block in problem.blocks)
+        self.record = online.Record(*np.zeros((4, sentences)))
+        self.steps = 0
+        problem.history.clear()  # of any selection of features
+
+    def run_one(self, number: int, is_changing: bool = True) -> float:
+        """Return the share of errors."""
+        chain = self.problem.observations.chain
+        errors = done = 0
+        for block in self.problem.blocks:
+            count = len(block.starts) - 1
             if is_changing:
-                truth = problem.labels[block.tokens]
-                errors += online.train_on(block.matrices, block.starts, truth, chain, model, state, steps, rule)
-            steps += len(block.starts) - 1
-        is_changing = errors > 0  # after a faultless pass, every later one would be the same
-        problem.history.append({"iteration": number, "error": errors / len(problem.labels)})
-        problem.log.say(f"iter: {number} err: {errors / len(problem.labels):f}")
-    return np.subtract(state.w, np.divide(state.lag, steps, out=state.lag), out=state.w)
+                data = block.matrices, block.starts, self.problem.labels[block.tokens], chain
+                record = online.Record(*(array[done : done + count] for array in self.record))
+                errors += online.train_on(*data, self.model, self.state, self.steps, self.rule, record)
+            self.steps += count
+            done += count
+        self.problem.history.append({"iteration": number, "error": errors / len(self.problem.labels)})
+        return errors / len(self.problem.labels)
+
+    def run_all(self) -> "_Passes":
+        error = 1.0
+        for number in range(self.problem.options.iterations):
+            error = self.run_one(number, is_changing=error > 0)  # after a faultless pass, every later one is the same
+            self.problem.log.say(f"iter: {number} err: {error:f}")
+        return self
+
+    def averaged(self) -> np.ndarray:
+        w, lag, _ = self.state
+        return np.subtract(w, np.divide(lag, self.steps, out=lag), out=w)

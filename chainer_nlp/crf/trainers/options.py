@@ -10,8 +10,9 @@ from chainer_nlp.errors import InputError
 
 log = logging.getLogger(__name__)
 
-ALGORITHMS = "lbfgs", "perceptron", "passive-aggressive", "l1"  # -a 0, -a 1 and so on
-ONLINE_ALGORITHMS = "perceptron", "passive-aggressive"
+NUMBERED_ALGORITHMS = "lbfgs", "perceptron", "passive-aggressive", "l1"  # -a 0, -a 1 and so on
+ALGORITHMS = *NUMBERED_ALGORITHMS, "mira", "arow"
+ONLINE_ALGORITHMS = "perceptron", "passive-aggressive", "mira", "arow"
 MAX_DEPTH = 1000
 
 
@@ -31,6 +32,9 @@ class Options:
     iterations: int = 10_000  # -i
     tolerance: float = 1e-4  # -e
     depth: int = 5  # -d
+    shrinking: int = 20  # MIRA's faultless passes, after which a sentence is passed over
+    variance: float = 1.0  # AROW's, of each weight at first
+    gamma: float = 1.0  # AROW's: the larger, the smaller its steps
     on_disk: bool = False  # -m 1
     real_valued: bool | None = None  # None: decided by the data
     counts_steps: bool = False  # whether `iterations` counts L-BFGS's steps, as CRFsuite does, or its evaluations
@@ -48,12 +52,13 @@ class Options:
 
     def _unused(self) -> dict[str, str]:
         """By name, the flags of the options that the algorithm has no use for."""
-        unused = {"c": "-c"} if self.algorithm == "perceptron" else {}
+        unused = {"c": "-c"} if self.algorithm in ("perceptron", "arow") else {}
         return unused | ({"tolerance": "-e", "depth": "-d"} if self.is_online and not self.select else {})
 
     def used(self) -> dict[str, Any]:
         """Those that shaped the model, for its file. A penalty is recorded in its own terms, in place of c."""
         names = ["algorithm", *["c"] * self.is_online, "threshold", "select", "iterations", "tolerance", "depth"]
+        names += {"mira": ["shrinking"], "arow": ["variance", "gamma"]}.get(self.algorithm, [])
         return {name: getattr(self, name) for name in names if name not in self._unused()}
 
     def __post_init__(self) -> None:
@@ -63,6 +68,8 @@ class Options:
             "-f cannot be negative": self.threshold >= 0,
             "-l must be 0 or a positive number": self.select == 0 or 1e-30 < self.select < math.inf,
             "-i must be at least 1": self.iterations >= 1,
+            "shrinking must be at least 1": self.shrinking >= 1,
+            "variance and gamma must be positive": 0 < self.variance < math.inf and 0 < self.gamma < math.inf,
             "-e cannot be negative": self.tolerance >= 0,
             f"-d must be from 1 to {MAX_DEPTH}": 1 <= self.depth <= MAX_DEPTH,
             "-l selects by L1 and then retrains, while -a 3 is L1 alone; give one": not (

@@ -6,7 +6,7 @@ import numpy as np
 
 from chainer_nlp.kernels.crf.lattice import LabelChain, chain_for
 from chainer_nlp.kernels.crf.partition import Tables
-from chainer_nlp.kernels.runtime.dispatch import array_module
+from chainer_nlp.kernels.runtime.dispatch import Array, array_module
 
 FREE = -1  # in place of a label: any will do
 
@@ -29,13 +29,17 @@ def forbidding(tables: Tables, forbidden: np.ndarray) -> Tables:
     return tables._replace(scores=xp.where(xp.asarray(forbidden), tables.scores.dtype.type(-np.inf), tables.scores))
 
 
-def only_legal(tables: Tables, chain: LabelChain, starts: np.ndarray, legal: Legal) -> tuple[Tables, LabelChain]:
+def with_legal_pairs(shared: Array, chain: LabelChain, legal: Legal) -> tuple[Array, LabelChain]:
     """The pairs become one more shared factor, so a chain of any order can take them."""
-    xp = array_module(tables.scores)
+    xp = array_module(shared)
+    pairs = xp.asarray(np.where(legal.pairs, 0, -np.inf).ravel(), shared.dtype)
+    return xp.concatenate([shared, pairs]), chain_for(chain.labels, (*chain.shared, (-1, 0)), chain.local)
+
+
+def only_legal(tables: Tables, chain: LabelChain, starts: np.ndarray, legal: Legal) -> tuple[Tables, LabelChain]:
     filled = np.flatnonzero(np.diff(starts))
     forbidden = np.zeros(tables.scores.shape, bool)
     forbidden[starts[filled]] = ~legal.first
     forbidden[starts[filled + 1] - 1] |= ~legal.last
-    pairs = xp.asarray(np.where(legal.pairs, 0, -np.inf).ravel(), tables.shared.dtype)
-    tables = forbidding(tables, forbidden)._replace(shared=xp.concatenate([tables.shared, pairs]))
-    return tables, chain_for(chain.labels, (*chain.shared, (-1, 0)), chain.local)
+    shared, chain = with_legal_pairs(tables.shared, chain, legal)
+    return forbidding(tables, forbidden)._replace(shared=shared), chain

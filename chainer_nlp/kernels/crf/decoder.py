@@ -1,5 +1,6 @@
 """Everything that is asked of a scored batch, under any constraints: the best labellings, and probabilities."""
 
+import itertools
 from collections.abc import Callable
 
 import numpy as np
@@ -21,7 +22,7 @@ class Decoder:
         starts: np.ndarray,
         forbidden: np.ndarray | None,
         legal: constraints.Legal | None,
-        refusal: Callable[[int], str],
+        refusal: Callable[[int], str] = "sentence {}: every labelling is forbidden, or a score is not a number".format,
     ) -> None:
         if forbidden is not None:
             tables = constraints.forbidding(tables, forbidden)
@@ -35,6 +36,17 @@ class Decoder:
         best = best_labellings(*self.batch, n)
         self._require(best.found > 0)
         return best
+
+    def ranked(self, n: int) -> list[list[tuple[np.ndarray, float]]]:
+        """For each sentence, its n best (labels, natural-log probability)."""
+        best = self.best(n)
+        bounds = itertools.pairwise(self.batch[2].tolist())
+        return [
+            list(zip(best.labels[:found, low:high], values[:found], strict=True))
+            for (low, high), values, found in zip(
+                bounds, self.log_probabilities(best).tolist(), best.found, strict=True
+            )
+        ]
 
     def marginals(self) -> Array:
         """(N, L): each label's probability at each token."""

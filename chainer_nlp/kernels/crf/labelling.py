@@ -114,3 +114,11 @@ class PartialLabelling:
 
 def labelling_for(chain: LabelChain, labels: np.ndarray, starts: np.ndarray) -> Labelling | PartialLabelling:
     return (PartialLabelling if (labels == FREE).any() else Labelling)(chain, labels, starts)
+
+
+def losses(
+    tables: Tables, labelling: Labelling | PartialLabelling, weights: Array = None
+) -> tuple[Array, Tables | None]:
+    """Each sentence's -ln P(labels) in float64 and, given `weights`, the gradient of their weighted sum."""
+    log_z, gradients = log_partition(tables, labelling.chain, labelling.starts, weights)
+    return log_z - labelling.scores(tables, None if weights is None else -weights, gradients), gradients

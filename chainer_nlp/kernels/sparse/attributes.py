@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from chainer_nlp.kernels.runtime.compiler import inline, kernel
+from chainer_nlp.kernels.runtime.compiler import helper, inline, kernel
 from chainer_nlp.kernels.runtime.dispatch import Array
 from chainer_nlp.kernels.sparse.csr import CSR
 from chainer_nlp.kernels.sparse.hashing import ABSENT, ByteStrings, HashTable, insert, slot_for
@@ -22,7 +22,7 @@ from chainer_nlp.kernels.sparse.hashing import ABSENT, ByteStrings, HashTable, i
 DEEPEST = 50
 _TEXT, _INTEGER, _FLOAT, _TRUE, _FALSE, _DICT, _END, _COLON = b"uigTF{0:"
 _CONTAINERS = tuple(b"{[(<>")
-_DONE, _OTHER_TYPE, _FULL = range(3)
+DONE, _OTHER_TYPE, _FULL = range(3)
 _ERRORS = "surrogatepass"
 
 
@@ -56,7 +56,7 @@ class Attributes:
         dropped = np.zeros(2, np.int64)  # how many names, and all their bytes or-ed together
         while (outcome := _read(data, self.strings.table, learn, name, levels, out, dropped)) == _FULL:
             self.strings.grow()
-        if outcome != _DONE or (dropped[1] > 127 and not is_spelt_rightly(marshalled)):
+        if outcome != DONE or (dropped[1] > 127 and not is_spelt_rightly(marshalled)):
             return None
         return Rows(CSR(out.starts, out.ids[: out.starts[-1]], out.values[: out.starts[-1]]), int(dropped[0]))
 
@@ -92,6 +92,13 @@ def _enter(data: Array, at: int, prefix: int, level: Array) -> int:
 
 @kernel
 def _read(data: Array, table: HashTable, learn: bool, name: Array, levels: Array, out: CSR, dropped: Array) -> int:
+    return read_features(data, table, learn, name, levels, out, dropped)
+
+
+@helper
+def read_features(
+    data: Array, table: HashTable, learn: bool, name: Array, levels: Array, out: CSR, dropped: Array
+) -> int:
     at, entry = 5, 0
     for token in range(len(out.starts) - 1):
         if data[at] not in _CONTAINERS:
@@ -142,4 +149,4 @@ def _read(data: Array, table: HashTable, learn: bool, name: Array, levels: Array
                     out.values[entry] = value
                     entry += 1
         out.starts[token + 1] = entry
-    return _DONE
+    return DONE

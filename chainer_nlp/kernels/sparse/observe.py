@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from chainer_nlp.kernels.runtime.compiler import inline, kernel
+from chainer_nlp.kernels.runtime.compiler import helper, inline, kernel
 from chainer_nlp.kernels.runtime.dispatch import Array
 from chainer_nlp.kernels.runtime.threads import parallel_kernel
 from chainer_nlp.kernels.sparse.csr import CSR, value_of
@@ -108,6 +108,11 @@ def drop_absent(matrix: CSR) -> CSR:
 
 @kernel
 def _drop_absent(matrix: CSR) -> int:
+    return close_gaps(matrix)
+
+
+@helper
+def close_gaps(matrix: CSR) -> int:
     kept = low = 0
     for row in range(1, len(matrix.starts)):
         for e in range(low, matrix.starts[row]):

@@ -1,9 +1,12 @@
-"""One pass of the averaged perceptron or the passive-aggressive algorithm, a sentence at a time.
+"""One pass of an online algorithm, a sentence at a time.
 
     D = features(true labels) - features(best labels);  E = positions where a template sees different labels
     perceptron:  w += D          passive-aggressive:  w += min(c, (E - w.D) / D.D) D
+    MIRA:        w += min(c - spent, (W - w.D) / D.D) D,  where W counts wrong labels, and a sentence may spend c in all
+    AROW:        w += (W - w.D) / (gamma + D.(v D)) v D;   1 / v += D^2 / gamma
 
 The mean of w after each of T sentences is `w - lag / T`, where `lag` sums each change times the steps before it.
+AROW keeps the variances v in its place.
 """
 
 from typing import NamedTuple
@@ -17,7 +20,7 @@ from chainer_nlp.kernels.runtime.compiler import helper, inline, kernel
 from chainer_nlp.kernels.runtime.dispatch import Array
 from chainer_nlp.kernels.sparse.csr import CSR, NO_ORIGIN, Features, fill_rows, value_of
 
-PERCEPTRON, PASSIVE_AGGRESSIVE = range(2)
+PERCEPTRON, PASSIVE_AGGRESSIVE, MIRA, AROW = range(4)
 
 
 class State(NamedTuple):
@@ -40,8 +43,19 @@ class Model(NamedTuple):
 
 
 class Rule(NamedTuple):
-    kind: int  # PERCEPTRON or PASSIVE_AGGRESSIVE
-    cap: float  # the formula's c
+    kind: int
+    cap: float = 0.0  # the formula's c
+    gamma: float = 0.0
+    patience: int = 2**62  # faultless passes in a row, after which a sentence is passed over
+
+
+class Record(NamedTuple):
+    """Of each sentence."""
+
+    wrong: np.ndarray  # W in this pass
+    faultless: np.ndarray  # passes in a row
+    spent: np.ndarray
+    violation: np.ndarray  # W - w.D in this pass, or -1 if it could not spend enough
 
 
 class _Changes(NamedTuple):
@@ -53,7 +67,7 @@ class _Changes(NamedTuple):
 
 def train_on(
     matrices: tuple[CSR, CSR, CSR], starts: np.ndarray, truth: np.ndarray, chain: LabelChain,
-    model: Model, state: State, steps: int, rule: Rule,
+    model: Model, state: State, steps: int, rule: Rule, record: Record,
 ) -> int:  # fmt: skip
     """Train on a block of sentences, `steps` sentences into the run, and return the sum of E.
 
@@ -75,21 +89,25 @@ def train_on(
     guess = np.zeros((1, longest), np.int32)
     lattice = chain.lattice(edges.dtype)
     return _train(
-        matrices, starts, truth, lattice, model, state, steps, rule, tables, edges, alpha[0], here[0], queue, guess,
-        changes,
+        matrices, starts, truth, lattice, model, state, steps, rule, record, tables, edges, alpha[0], here[0], queue,
+        guess, changes,
     )  # fmt: skip
 
 
 @kernel
 def _train(
     matrices: Array, starts: Array, truth: Array, lattice: Lattice, model: Model, state: State, steps: int, rule: Rule,
-    tables: Tables, edges: Array, alpha: Array, here: Array, queue: Array, guess: Array, changes: _Changes,
+    record: Record, tables: Tables, edges: Array, alpha: Array, here: Array, queue: Array, guess: Array,
+    changes: _Changes,
 ) -> int:  # fmt: skip
     per_token, shared, local = matrices
     touched, D = changes
     total_errors = 0
     edges_are_stale = True
     for s in range(len(starts) - 1):
+        record.wrong[s] = record.violation[s] = 0
+        if record.faultless[s] >= rule.patience:
+            continue
         low = starts[s]
         length = starts[s + 1] - starts[s]
         if edges_are_stale:
@@ -104,18 +122,42 @@ def _train(
         )  # fmt: skip
         total_errors += errors
         edges_are_stale = errors > 0
-        margin = norm = 0.0
+        for t in range(length):
+            record.wrong[s] += truth[low + t] != guess[0, t]
+        record.faultless[s] = 0 if errors else record.faultless[s] + 1
         for i in range(count):  # a feature listed twice has its whole change at its first mention
             D[i] = state.delta[touched[i]]
             state.delta[touched[i]] = 0
-            margin += state.w[touched[i]] * D[i]
-            norm += D[i] * D[i]
-        if norm > 0:
-            size = 1.0 if rule.kind == PERCEPTRON else min(rule.cap, (errors - margin) / norm)
-            for i in range(count):
-                state.w[touched[i]] += size * D[i]
-                state.lag[touched[i]] += (steps + s) * size * D[i]
+        _update(rule, state, touched[:count], D, errors, steps + s, record, s)
     return total_errors
+
+
+@helper
+def _update(rule: Rule, state: State, touched: Array, D: Array, errors: int, step: int, record: Record, s: int) -> None:
+    margin = norm = 0.0
+    for i in range(len(touched)):
+        margin += state.w[touched[i]] * D[i]
+        norm += D[i] * D[i] * (state.lag[touched[i]] if rule.kind == AROW else 1)
+    if norm == 0:
+        return
+    size = 1.0
+    shortfall = record.wrong[s] - margin
+    if rule.kind == PASSIVE_AGGRESSIVE:
+        size = min(rule.cap, (errors - margin) / norm)
+    elif rule.kind == AROW:
+        size = shortfall / (rule.gamma + norm)
+    elif rule.kind == MIRA:
+        size = min(rule.cap - record.spent[s], shortfall / norm)
+        record.violation[s] = -1 if size < shortfall / norm else shortfall
+        record.spent[s] += size
+    for i in range(len(touched)):
+        f = touched[i]
+        if rule.kind == AROW:
+            state.w[f] += size * state.lag[f] * D[i]
+            state.lag[f] = 1 / (1 / state.lag[f] + D[i] * D[i] / rule.gamma)
+        else:
+            state.w[f] += size * D[i]
+            state.lag[f] += step * size * D[i]
 
 
 @helper

@@ -90,8 +90,8 @@ def test_a_text_model_tags_in_python():
 
 def test_refusals_name_the_cause(learn, tag):
     files, text = [PLAIN / "template", PLAIN / "train", "m"], (PLAIN / "model.txt").read_text()
-    assert learn(["-a", "MIRA", *files]).refused("MIRA")
-    assert learn(["-H", 20, *files]).refused("-H")
+    assert learn(["-a", "SVM", *files]).refused("SVM")
+    assert learn(["-H", 0, *files]).refused("-H")
     assert learn(["-f", 1000, *files]).refused("lower -f")
     Path("template").write_text("U0:%x[0,0]\nX1:%x[0,1]")
     assert learn(["template", *files[1:]]).refused("template:2", "U or B")

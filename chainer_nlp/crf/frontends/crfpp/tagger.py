@@ -11,7 +11,7 @@ from chainer_nlp.crf.files.columns import WIDTH, Columns, Key
 from chainer_nlp.crf.files.reading import squeezed_table
 from chainer_nlp.crf.frontends.crfpp import templates as crfpp
 from chainer_nlp.crf.frontends.pocket import training_labels
-from chainer_nlp.crf.labels import longest_sentence
+from chainer_nlp.crf.labels import Labels, longest_sentence
 from chainer_nlp.crf.sparse.items import Items
 from chainer_nlp.crf.sparse.observations import Cells
 from chainer_nlp.crf.sparse.tagger import SparseTagger
@@ -62,6 +62,13 @@ class CrfppTagger(SparseTagger[Columns]):
         if (odd := (sizes != 1).any(axis=1)).any():
             raise InputError(f"{table.where(int(odd.argmax()))}: CRF++ takes no empty cell, and none with a space")
         return crfpp.expand(self.templates, table, self.items, self.unknown_check)
+
+    @property
+    def columns_read(self) -> int:
+        return max(self.columns, default=0) + 1
+
+    def words_of(self, table: Columns) -> tuple[Labels, None]:
+        return table.whole_cells(min(self.columns, default=0)), None
 
     def read_key(self, file: TextFile) -> Key:
         return self.key_of(read_columns(file))

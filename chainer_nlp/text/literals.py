@@ -1,4 +1,4 @@
-"""Finding what a translation must carry over as it is: numbers, URLs, e-mail addresses and emoji."""
+"""Finding what must never be cut or changed: numbers, URLs, e-mail addresses and emoji."""
 
 import re
 from decimal import Decimal
@@ -19,12 +19,16 @@ _DOMAINS = "com|org|net|edu|gov|info|io|dev|app|ai|co|eu|de|fr|jp|uk|cn|ru|nl|ch
 _NUMBER = r"\d++(?:[.,:/–-]\d++)*+"
 _MYRIAD = rf"\d{{1,12}}(?:,\d{{3}}){{0,3}}(?:\.\d{{1,6}})?[ ]?[{''.join(_MYRIADS)}]{{1,2}}"
 _EMOJI = r"(?:[\#*0-9]\ufe0f?\u20e3|(?=[\p{Extended_Pictographic}\p{Regional_Indicator}])\X)"
-_LITERAL = regex.compile(
-    rf"""
+_ADDRESS = rf"""
     (?<!{_LETTER}) (?: (?i:[a-z]{{2,10}}://|www\.(?={_LETTER})|mailto:) {_PATH}
                      | (?:{_LETTER}|[_%+.'-](?={_LETTER})){{1,64}}+ @ {_HOST} (?:\.{_HOST}){{1,8}}
                      | (?:{_HOST}\.){{1,8}} (?:{_DOMAINS}) (?!{_LETTER}) (?:(?=[/:]){_PATH})? )
-    | {_EMOJI}++ | {PLACEHOLDER.pattern}
+"""
+ADDRESS = regex.compile(_ADDRESS, regex.VERBOSE | regex.V1)  # a URL or an e-mail address
+EMOJI = regex.compile(_EMOJI)
+_LITERAL = regex.compile(
+    rf"""
+    {_ADDRESS} | {_EMOJI}++ | {PLACEHOLDER.pattern}
     | (?P<myriads> (?:{_MYRIAD}){{1,4}} \d{{0,4}} (?!\d) )
     | (?<!{_LATIN}) (?:\p{{Lu}}++-|[\p{{Latin}}_]++) {_NUMBER} {_LATIN}*+
     | (?P<number> (?:(?<![^\s(])[-+−\#])? \p{{Sc}}? {_NUMBER} {_LATIN}*+ [%°\p{{Sc}}]? )

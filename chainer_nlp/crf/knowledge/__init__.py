@@ -1,0 +1,1 @@
+"""What a tagger can be told besides its labelled sentences."""

@@ -1,0 +1,1 @@
+"""Raw text in, tokens and entities out."""

@@ -1,0 +1,81 @@
+"""The boundaries that need no model: user-perceived characters, white space, Latin words, numbers and URLs."""
+
+import functools
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import regex
+
+from chainer_nlp.kernels.crf.constraints import FREE
+from chainer_nlp.kernels.seg.dictionary import BEGINS, CONTINUES
+from chainer_nlp.text.literals import ADDRESS
+
+_CLASSES = {"X": r"[\p{Lu}\p{Lt}]", "x": r"\p{Ll}", "d": r"\p{Nd}"}
+# Each kind of run that may be kept whole, and a pattern for those of its characters that continue a word.
+_RUNS = {
+    **{a + b: regex.compile(f"(?<={_CLASSES[a]}){_CLASSES[b]}") for a, b in itertools.product(_CLASSES, repeat=2)},
+    "number": regex.compile(r"(?<=\d)(?:[.:．]\d|,\d(?=\d\d(?!\d)))"),
+    "address": ADDRESS,
+}
+RUNS = list(_RUNS)
+# A user-perceived character; and with it any further mark, and whatever follows a joiner.
+CLUSTER = regex.compile(r"\X(?:(?:(?<=\u200d)|(?=\p{M}))\X)*")
+# No rule concerns kana, Han or usual punctuation, until some other character comes.
+_PLAIN = r" \u3001-\u3029\u3041-\u3096\u30a1-\u30ff\u4e00-\u9fff！（），：；？“”"
+_PUNCTUATION = r"!-/:-@\[-`{-~"
+_STRETCH = re.compile(rf"[^{_PLAIN}{_PUNCTUATION}][^{_PLAIN}]*")
+_MOST_CUT = 0.02  # of the gaps in a kind of run that the training text keeps whole
+_MOST_CUT_AMID_OTHERS = 0.35  # where such runs are the exception, most cuts in them were spaces in the raw text
+_SAMPLE_CHARACTERS = 2_000_000
+
+
+def _continuations(kind: str, text: str) -> Iterator[int]:
+    for match in _RUNS[kind].finditer(text):
+        yield from range(match.start() + (kind == "address"), match.end())
+
+
+def whole_runs(lines: Sequence[str]) -> list[str]:
+    """For segmented lines: the kinds of run that they hardly cut, which include those that they lack."""
+    spaced = "\n".join(lines)[:_SAMPLE_CHARACTERS]
+    words = spaced.split(" ")
+    text = "".join(words)
+    cuts = set(itertools.accumulate(map(len, words)))
+    stretches = [(found.start(), found[0]) for found in _STRETCH.finditer(text) if found[0] != "\n"]
+    is_exception = len(regex.findall(r"[\p{Lu}\p{Ll}\d]", text)) < len(text) / 4
+    kept = []
+    for kind in RUNS:
+        gaps = [start + gap in cuts for start, stretch in stretches for gap in _continuations(kind, stretch)]
+        if sum(gaps) <= (_MOST_CUT_AMID_OTHERS if is_exception else _MOST_CUT) * len(gaps):
+            kept.append(kind)
+    return kept
+
+
+class Rules:
+    def __init__(self, runs: Sequence[str]) -> None:
+        self.runs = runs
+        self._labels_of = functools.lru_cache(maxsize=1 << 14)(self._labels_in)
+
+    def fixed(self, lines: Sequence[str]) -> np.ndarray | None:
+        """A label or FREE for each of the lines' characters, spaces included. None if all are free."""
+        if not _STRETCH.search(text := "".join(lines)):
+            return None
+        labels = bytearray(b"\xff" * (len(text) + 1))
+        start = 0
+        for line in lines:
+            for found in _STRETCH.finditer(line):
+                labels[start + found.start() : start + found.end() + 1] = self._labels_of(found[0])
+            start += len(line)
+        return np.frombuffer(labels, np.int8, len(text))
+
+    def _labels_in(self, stretch: str) -> bytes:
+        """For its characters, and for the next. Any other white space than a plain one is a word of its own."""
+        text = f"一{stretch}一"
+        labels = np.full(len(text), CONTINUES, np.int8)
+        starts = [cluster.start() for cluster in CLUSTER.finditer(text)]
+        labels[starts] = FREE
+        for kind in self.runs:
+            labels[list(_continuations(kind, text))] = CONTINUES
+        labels[[start for start in starts[1:] if text[start].isspace() or text[start - 1].isspace()]] = BEGINS
+        return labels[1:].tobytes()

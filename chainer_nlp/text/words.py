@@ -1,0 +1,273 @@
+"""Cutting raw text into sentences and tokens, in the way of some tokenised corpus.
+
+Corpora differ over hyphens, apostrophes, abbreviations and brackets. So the rules have switches, which are set by
+counting what the corpus does.
+"""
+
+import collections
+import functools
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Literal, Self
+
+import regex
+
+from chainer_nlp.text.literals import ADDRESS, EMOJI
+from chainer_nlp.text.sentences import CLOSERS, STOPS, boundaries
+from chainer_nlp.text.tokenizers import UNSPACED
+
+_END = "\n"  # among tokens, it ends a sentence
+_LONGEST_CHUNK = 200
+_MOST_KEPT = 500_000  # chunks
+_WORD = r"[\p{L}\p{M}\p{N}_]"
+_MARK = r"[^\p{L}\p{M}\p{N}_]"
+_LEADING = regex.compile(rf"(?![#@]\p{{L}})(?:[.!?]+|({_MARK})\1*)")
+_TRAILING = regex.compile(rf"(?r)(?:[.!?]+|\1*({_MARK}))$")
+_JOINER = regex.compile(rf"(?<={_WORD}){_MARK}+(?={_WORD})")
+_SUFFIX = regex.compile(r"n?'\p{L}{1,2}")
+_PREFIX = regex.compile(r"\p{L}{1,6}'")
+_ANY_TOKEN = regex.compile(rf"{_WORD}+|\X")
+_UNSPACED_LETTER = regex.compile(rf"([{UNSPACED}々]\p{{M}}*)")
+_INITIALS = regex.compile(r"(?:a\.)+")
+_SENTENCE_END = regex.compile(rf"(?<!\S)[{STOPS}]+(?: [{regex.escape(CLOSERS)}])*+(?: |$)")
+_STOP_BEFORE_TEXT = regex.compile(rf"[.!?] [^{UNSPACED}\s]$")
+_SPELLINGS = {  # that a corpus may have in place of a token
+    **{
+        bracket: [f"-{side}{kind}B-"]
+        for (side, kind), bracket in zip(itertools.product("LR", "RSC"), "([{)]}", strict=True)
+    },
+    **{"“": ['"', "``"], "”": ['"', "''"], "„": ['"'], "‘": ["'", "`"], "’": ["'"], "…": ["..."], "—": ["--", "-"]},
+}
+
+
+def _pattern_of(token: str) -> str:
+    """Numbers are alike, and so are initials."""
+    return regex.sub(r"\b\p{L}(?=\.)", "a", regex.sub(r"\d+", "0", token.lower().replace("’", "'")))
+
+
+def _kind_of_joiner(before: str, joiner: str, after: str) -> str:
+    return joiner.replace("’", "'") + ("0" if before[-1].isdigit() and after[0].isdigit() else "a")
+
+
+@dataclass
+class WordSplitter:
+    """The defaults suit most European languages. A chunk is a stretch of text between spaces."""
+
+    is_whole: dict[str, bool] = field(default_factory=dict)  # patterns on which the corpus overrules the rules
+    is_cut: dict[str, bool] = field(default_factory=dict)  # by the kind of a joiner, as in "well-known" or "1/2"
+    suffixes: list[str] = field(default_factory=list)  # such as n't
+    prefixes: list[str] = field(default_factory=list)  # such as l'
+    spellings: dict[str, str] = field(default_factory=dict)  # such as -LRB- for (
+    unspaced: Literal["characters", "words"] | None = None  # what the tokens of a Chinese or Japanese corpus are
+    splits_sentences: bool = True
+
+    def sentences(self, line: str) -> list[list[str]]:
+        """Each token is a stretch of the line, and they cover all but its white space."""
+        if len(self._chunks) > _MOST_KEPT:
+            self._chunks.clear()
+        text = " ".join(map(self._chunks.__getitem__, line.split()))
+        if text[-1:] == "." and text[-2:-1].isdigit():  # an ordinal, anywhere else
+            text = f"{text[:-1]} ."
+        return self._grouped(text)
+
+    def sentences_of_words(self, line: str) -> list[list[str]]:
+        """For a line whose tokens are between spaces already."""
+        return self._grouped(_SENTENCE_END.sub(rf"\g<0>{_END}", " ".join(line.split())))
+
+    def _grouped(self, text: str) -> list[list[str]]:
+        found: list[list[str]] = []
+        for part in text.split(_END):
+            if tokens := part.split():
+                if found and (not self.splits_sentences or _goes_on(found[-1], tokens)):
+                    found[-1] += tokens
+                else:
+                    found.append(tokens)
+        return found
+
+    def as_spelt(self, tokens: list[str]) -> list[str]:
+        """As the corpus would have them."""
+        spelt = list(map(self.spellings.get, tokens, tokens)) if self.spellings else tokens
+        if self.spellings.get('"') == "``" and '"' in tokens:
+            for place in [place for place, token in enumerate(tokens) if token == '"'][1::2]:
+                spelt[place] = "''"
+        return spelt
+
+    @functools.cached_property
+    def _chunks(self) -> "_Chunks":
+        return _Chunks(self)
+
+    def marked_tokens(self, chunk: str) -> str:
+        """Its tokens between spaces, with a mark after any that ends a sentence."""
+        parts = _UNSPACED_LETTER.split(chunk) if self.unspaced == "characters" else [chunk]
+        text = " ".join(itertools.chain.from_iterable(map(self._tokens, parts)))
+
+        def marked(end: regex.Match[str]) -> str:
+            is_inside = _STOP_BEFORE_TEXT.match(text, end.end() - 2, end.end() + 1) and self.unspaced is None
+            return end[0] if is_inside else end[0] + _END
+
+        return _SENTENCE_END.sub(marked, text)
+
+    def _tokens(self, chunk: str) -> list[str]:
+        if not chunk:
+            return []
+        if chunk.isalnum() or len(chunk) == 1 or self.is_whole.get(_pattern_of(chunk)):
+            return [chunk]
+        kept = ADDRESS.search(chunk) or EMOJI.search(chunk)
+        if kept and len(chunk) - len(kept[0]) <= _LONGEST_CHUNK:
+            return self._around(chunk, kept)
+        if len(chunk) > _LONGEST_CHUNK:
+            return _ANY_TOKEN.findall(chunk)
+        trailing = _TRAILING.search(chunk)
+        if trailing and trailing[0] != ".":
+            return self._around(chunk, trailing)
+        if leading := _LEADING.match(chunk):
+            return self._around(chunk, leading)
+        if trailing:
+            return [chunk] if self._is_abbreviation(chunk) else self._around(chunk, trailing)
+        return self._cut_inside(chunk)
+
+    def _around(self, chunk: str, token: regex.Match[str]) -> list[str]:
+        return [*self._tokens(chunk[: token.start()]), token[0], *self._tokens(chunk[token.end() :])]
+
+    def _is_abbreviation(self, word: str) -> bool:
+        if (pattern := _pattern_of(word)) in self.is_whole:
+            return self.is_whole[pattern]
+        if _INITIALS.fullmatch(pattern):
+            return len(word) > 2 or (word.isupper() and word != "I.")
+        return word[0].isupper() and word[:-1].isalpha() and not boundaries(f"See {word} Smith", "en")
+
+    def _cut_inside(self, word: str) -> list[str]:
+        plain = word.lower().replace("’", "'")
+        for suffix in self.suffixes:
+            if plain.endswith(suffix) and len(suffix) < len(word):
+                return [*self._tokens(word[: -len(suffix)]), word[-len(suffix) :]]
+        for prefix in filter(plain.startswith, self.prefixes):
+            return [word[: len(prefix)], *self._tokens(word[len(prefix) :])]
+        for joiner in _JOINER.finditer(word):
+            before, after = word[: joiner.start()], word[joiner.end() :]
+            kind = _kind_of_joiner(before, joiner[0], after)
+            is_usually_kept = kind[:-1] in ("-", "'", ".", "&") or kind in (",0", ":0", "/0")
+            if self.is_cut.get(kind, not is_usually_kept):
+                return [*self._tokens(before), *self._tokens(joiner[0]), *self._tokens(after)]
+        return [word]
+
+    @classmethod
+    def learnt_from(cls, sentences: Sequence[Sequence[str]]) -> Self:
+        counts = collections.Counter(itertools.chain.from_iterable(sentences))
+        odd = {token: count for token, count in counts.items() if not token.isalnum() and len(token.split()) == 1}
+        joiners, stopped = _separate_marks(sentences, odd.keys())
+        for token, count in odd.items():
+            for joiner in _JOINER.finditer(token):
+                # Quotes, commas and stops stand alone for other reasons too.
+                weight = 30 if joiner[0] in "'’,.:" else 2
+                joiners[_kind_of_joiner(token[: joiner.start()], joiner[0], token[joiner.end() :])] -= weight * count
+        has_several = [any(a in STOPS and b[:1].isupper() for a, b in itertools.pairwise(each)) for each in sentences]
+        splitter = cls(
+            is_cut={kind: votes > 0 for kind, votes in joiners.items() if abs(votes) > 1},
+            suffixes=_clitics(odd, _SUFFIX, str.endswith),
+            prefixes=_clitics(odd, _PREFIX, str.startswith),
+            spellings=_spellings(counts),
+            unspaced=_unspaced_tokens(counts),
+            splits_sentences=sum(has_several) <= 0.3 * len(sentences),
+        )
+        return replace(splitter, is_whole=splitter._exceptions(odd, stopped))
+
+    def _exceptions(self, odd: Mapping[str, int], stopped: Mapping[str, int]) -> dict[str, bool]:
+        votes = collections.Counter[str]()
+        for token, count in odd.items():
+            votes[_pattern_of(token)] += count
+        for word, count in stopped.items():
+            votes[_pattern_of(f"{word}.")] -= count
+        # A token that occurs once, and begins or ends with a mark, may be a slip.
+        whole = [
+            token for token in odd if votes[_pattern_of(token)] > (not (token[0] + token.rstrip(".")[-1:]).isalnum())
+        ]
+        cut = [f"{word}." for word in stopped if votes[_pattern_of(f"{word}.")] < 0]
+        return {
+            **{_pattern_of(token): False for token in cut if self._is_abbreviation(token)},
+            **{_pattern_of(token): True for token in whole if len(self._tokens(token)) > 1},
+        }
+
+    def header(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_header(cls, header: Mapping[str, Any]) -> Self:
+        splitter = cls(**header)
+        if not all(
+            text.split() == [text] for text in [*splitter.spellings.values(), *splitter.suffixes, *splitter.prefixes]
+        ):
+            raise ValueError("its rules for tokens are not words")
+        return replace(splitter, is_whole=dict(splitter.is_whole), is_cut=dict(splitter.is_cut))
+
+
+class _Chunks(dict[str, str]):
+    """Most of a text's chunks have been seen before."""
+
+    def __init__(self, splitter: WordSplitter) -> None:
+        self.splitter = splitter
+
+    def __missing__(self, chunk: str) -> str:
+        is_plain = chunk.isalnum() and self.splitter.unspaced != "characters"
+        return self.setdefault(chunk, chunk if is_plain else self.splitter.marked_tokens(chunk))
+
+
+def _goes_on(sentence: Sequence[str], following: Sequence[str]) -> bool:
+    first = following[0][0]
+    if first.isupper():
+        return False
+    is_cased = not sentence[0][0].islower()
+    return first in ",;:)" or (first.islower() and is_cased) or not any(map(str.isalnum, "".join(following)))
+
+
+def _separate_marks(sentences: Iterable[Sequence[str]], odd: Any) -> tuple[collections.Counter[str], dict[str, int]]:
+    """How often each kind of joiner is a token between two words, and how often each word has a full stop after it."""
+    marks = {token for token in odd if len(token) == 1}
+    joiners, stopped = collections.Counter[str](), collections.Counter[str]()
+    for tokens in sentences:
+        for place in [place for place, token in enumerate(tokens) if token in marks and place]:
+            before = tokens[place - 1]
+            after = tokens[place + 1] if place + 1 < len(tokens) else ""
+            if before[-1:].isalnum() and after[:1].isalnum():
+                joiners[_kind_of_joiner(before, tokens[place], after)] += 1
+            if tokens[place] == "." and before[-1:].isalnum():
+                stopped[before] += 1
+    return joiners, stopped
+
+
+def _clitics(odd: Mapping[str, int], form: regex.Pattern[str], is_attached: Any) -> list[str]:
+    """Those that are more often a token than part of one, longest first."""
+    counts = collections.Counter[str]()
+    for token, count in odd.items():
+        counts[token.lower().replace("’", "'")] += count
+    found = [
+        clitic
+        for clitic in filter(form.fullmatch, counts)
+        if 2 * counts[clitic] > 1 + sum(count for token, count in counts.items() if is_attached(token, clitic))
+    ]
+    return sorted(found, key=lambda clitic: (-len(clitic), clitic))
+
+
+def _spellings(counts: Mapping[str, int]) -> dict[str, str]:
+    others = {**_SPELLINGS, '"': ["``"], **{token.replace("'", "’"): [token] for token in counts if "'" in token[:2]}}
+    known = {token: [other for other in found if other in counts] for token, found in others.items()}
+    return {token: found[0] for token, found in known.items() if found and token not in counts and " " not in token}
+
+
+def _unspaced_tokens(counts: Mapping[str, int]) -> Literal["characters", "words"] | None:
+    unspaced = {token: count for token, count in counts.items() if _UNSPACED_LETTER.match(token)}
+    if sum(unspaced.values()) <= 0.3 * sum(counts.values()):
+        return None
+    single = sum(count for token, count in unspaced.items() if _UNSPACED_LETTER.fullmatch(token))
+    return "characters" if single > 0.95 * sum(unspaced.values()) else "words"
+
+
+def token_spans(line: str, tokens: Iterable[str]) -> list[tuple[int, int]]:
+    """Where some tokens are, which follow each other in the line."""
+    spans = []
+    end = 0
+    for token in tokens:
+        start = line.index(token, end)
+        spans.append((start, end := start + len(token)))
+    return spans
