@@ -14,8 +14,12 @@ from benchmarks.timing import data_file, program
 
 TRANSLATORS = "ja-en", "en-ja", "multi30k", "tatoeba"
 CHUNKERS = {"chunk-crf": "", "chunk-bilstm": "--arch bilstm-crf"}
+TAGGERS = {
+    "dutch": ("conll2002_dutch/train.txt", "conll2002_dutch/test.txt"),
+    "ewt": ("ud_english_ewt/dev.conllu", "ud_english_ewt/test.conllu"),
+}
 SEGMENTERS = "seg-crf", "seg-bilstm-crf", "seg-ffnn"
-WITHOUT_A_NETWORK = "ptb-ngram", "chunk-crf", "seg-crf"
+WITHOUT_A_NETWORK = "ptb-ngram", "chunk-crf", *TAGGERS, "seg-crf", "seg-zh"
 
 
 def train_and_test(name: str, group: str, files: dict[str, list[Any]], options: str = "") -> None:
@@ -64,6 +68,12 @@ def run(name: str) -> None:
         from benchmarks import precision
 
         precision.main()
+    elif name in TAGGERS:
+        train_and_test(
+            name, "crf", {part: [data_file(path)] for part, path in zip(("train", "test"), TAGGERS[name], strict=True)}
+        )
+    elif name == "seg-zh":
+        train_and_test(name, "seg", {part: [data_file(f"ud_chinese_gsd/{part}.txt")] for part in ("train", "test")})
     elif name in SEGMENTERS:
         files = {part: [data_file(f"small_parallel_enja/{part}.ja")] for part in ("train", "dev", "test")}
         train_and_test(name, "seg", files, f"--arch {name.removeprefix('seg-')}")
@@ -72,5 +82,15 @@ def run(name: str) -> None:
 
 
 if __name__ == "__main__":
-    for chosen in sys.argv[1:] or [*TRANSLATORS, "ptb", "ptb-ngram", "ptb-both", *CHUNKERS, "chunk-both", *SEGMENTERS]:
+    for chosen in sys.argv[1:] or [
+        *TRANSLATORS,
+        "ptb",
+        "ptb-ngram",
+        "ptb-both",
+        *CHUNKERS,
+        "chunk-both",
+        *TAGGERS,
+        *SEGMENTERS,
+        "seg-zh",
+    ]:
         run(chosen)

@@ -24,6 +24,7 @@ from chainer_nlp.crf.labels import NO_LABEL, for_training
 from chainer_nlp.crf.neural.tagger import NeuralTagger
 from chainer_nlp.crf.neural.task import TaggingTask
 from chainer_nlp.crf.states import targets_for
+from chainer_nlp.pytorch import CRF
 from chainer_nlp.text.reader import TextFile
 from chainer_nlp.training.devices import find_device
 from chainer_nlp.training.run import Run
@@ -70,6 +71,11 @@ def layer(labels: int, size: int, steps: int = 50) -> None:
     }
     peers = {name: flushing_denormals()(repeated(step)) for name, step in steppers.items()}
     compare(f"CRF layer, {labels} labels, batch {size}, {steps} steps", repeated(ours), peers)
+    drop_in = CRF(labels)
+    ours_in_torch = repeated(lambda: drop_in(tensors[0].detach().requires_grad_(), *tensors[1:]).backward())
+    compare("the same, by `chainer_nlp.pytorch.CRF`", ours_in_torch, {"pytorch-crf": peers["pytorch-crf"]})
+    decoders = (repeated(functools.partial(each.decode, tensors[0], tensors[2])) for each in (drop_in, module))
+    compare("its `decode`", next(decoders), {"pytorch-crf": next(decoders)})
 
 
 def tagger_training(count: int = 3200) -> None:

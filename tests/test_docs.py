@@ -40,6 +40,11 @@ def _files(pairs):
         "train.tsv key.tsv": chunks,
         "partly.tsv": chunks.replace("I-NP", "?", 3),
         "train.conllu": TREEBANK,
+        "terms.tsv words.txt cities.txt": "東京\tTokyo",
+        "vectors.txt": "the 0.1 0.2\na 0.3 0.1",
+        "notes.jsonl": '{"text": "Ada lives in Paris.", "label": [[0, 3, "PER"], [13, 18, "LOC"]]}',
+        "new.ja": "\n".join(pairs[0][8:12]),
+        "new.en": "\n".join(pairs[1][8:12]),
     }
     for names, text in texts.items():
         for name in names.split():
