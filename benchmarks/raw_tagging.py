@@ -29,6 +29,15 @@ def as_written(tokens: Sequence[str]) -> str:
     return text
 
 
+def paragraphs(sentences: Sequence[str], size: int) -> list[str]:
+    """One with no final stop, such as a headline, ends its line."""
+    breaks = [
+        " " if (n + 1) % size and text.rstrip("\"')")[-1:] in (".", "!", "?") else "\n"
+        for n, text in enumerate(sentences)
+    ]
+    return "".join(map(str.__add__, sentences, breaks)).strip().split("\n")
+
+
 def report(model: str, key: str) -> None:
     tagger = chainer_nlp.load(model, "crf")
     table = read_annotated(TextFile(key))[0]
@@ -40,7 +49,7 @@ def report(model: str, key: str) -> None:
     ends = chunk_ends(chunks.roles[labels.ids], kinds, table.starts)
     for size in 1, 5:
         texts = list(map(as_written, sentences))
-        lines = [" ".join(texts[first : first + size]) for first in range(0, len(texts), size)]
+        lines = paragraphs(texts, size)
         spans = token_spans("\n".join(lines), words)
         true = {(spans[first][0], spans[ends[first] - 1][1], kinds[first]) for first in ends.nonzero()[0]}
         shifts = itertools.accumulate((len(line) + 1 for line in lines), initial=0)
@@ -48,7 +57,8 @@ def report(model: str, key: str) -> None:
         found = {
             (at + each["start"], at + each["end"], each["type"]) for line, at in tagged for each in line["entities"]
         }
-        print(f"from raw text, {size} sentence(s) a line: F1 {200 * len(true & found) / (len(true) + len(found)):.2f}")
+        f1 = 200 * len(true & found) / (len(true) + len(found))
+        print(f"from raw text, at most {size} sentence(s) a line: F1 {f1:.2f}")
 
 
 if __name__ == "__main__":

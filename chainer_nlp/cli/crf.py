@@ -122,7 +122,8 @@ def train(args: Namespace) -> None:
     dev = args.dev and TextFile(args.dev, args.encoding)
     columns = args.columns and args.columns.split(",")
     lists = args.word_list and [TextFile(path, args.encoding) for path in args.word_list]
-    settings = {"word_lists": lists, "vectors": args.vectors, **options.training_options(args)}
+    vectors = args.vectors and TextFile(args.vectors, args.encoding)
+    settings = {"word_lists": lists, "vectors": vectors, **options.training_options(args)}
     train_on_file(file, args.model, dev, columns, args.label, args.unknown, **settings)
 
 

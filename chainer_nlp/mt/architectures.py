@@ -2,7 +2,7 @@
 
 from chainer_nlp.training.architecture import Architecture, users_own
 
-_PAIRS_TO_SEE = 1_000_000
+_TOKENS_TO_SEE = 19_000_000  # of both sides
 _AUTO = "auto", "auto"
 
 ARCHITECTURES = {
@@ -30,7 +30,7 @@ ARCHITECTURES = {
             "precision": "auto",
         },
         rates={"sgd": 0.5, "adagrad": 0.05, "adam": 0.003},
-        enough=_PAIRS_TO_SEE,
+        enough=_TOKENS_TO_SEE,
     ),
     "encdec": Architecture(
         "mt.encoder_decoder:EncoderDecoder",
@@ -47,5 +47,5 @@ ARCHITECTURES = {
     ),
 }
 USERS_OWN = users_own(
-    "mt.network:TranslationNetwork", _PAIRS_TO_SEE, tokenizer=_AUTO, vocab=(16_000, 16_000), label_smoothing=0, vary=0
+    "mt.network:TranslationNetwork", _TOKENS_TO_SEE, tokenizer=_AUTO, vocab=(16_000, 16_000), label_smoothing=0, vary=0
 )

@@ -4,7 +4,7 @@ import collections
 import os
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
 from chainer_nlp.errors import InputError
@@ -13,6 +13,7 @@ from chainer_nlp.text.arguments import describe
 from chainer_nlp.text.literals import Span
 from chainer_nlp.text.reader import TextFile
 from chainer_nlp.text.spelling import in_usual_width
+from chainer_nlp.text.term_lists import terms_in
 from chainer_nlp.text.tokenizers import UNSPACED
 
 _COUNTS_IN_A_MATCH = re.compile(rf"\S|(?<![{UNSPACED}\s])\s(?!\s*[{UNSPACED}])")  # 東京 大学 matches 東京大学
@@ -79,22 +80,10 @@ def _cuts_a_word(line: str, place: int) -> bool:
 def _entries(terms: Any) -> Iterable[tuple[str, str, str | None]]:
     """Each one's place, term and translation."""
     if isinstance(terms, str | os.PathLike | TextFile):
-        return _lines_of(terms if isinstance(terms, TextFile) else TextFile(terms))
+        return terms_in(TextFile.of(terms), "translation")
     if not isinstance(terms, Mapping):
         raise InputError(f"glossary: expected a file's name or a dict, not {describe(terms)}")
     for term, translation in terms.items():
         if not (isinstance(term, str) and term.strip() and isinstance(translation, str | None)):
             raise InputError(f"glossary: expected a term and its translation, not {term!r} and {translation!r}")
     return [("glossary", term, (translation or "").strip()) for term, translation in terms.items()]
-
-
-def _lines_of(file: TextFile) -> Iterator[tuple[str, str, str]]:
-    for number, line in enumerate(file, 1):
-        where = f"{file.name}:{number}"
-        term, *others = (cell.strip() for cell in line.rstrip().split("\t"))
-        if len(others) > 1:
-            raise InputError(f"{where}: {len(others) + 1} columns; write a term, and after one tab any translation")
-        if others and not term:
-            raise InputError(f"{where}: a translation with no term before its tab")
-        if term:
-            yield where, term, "".join(others)

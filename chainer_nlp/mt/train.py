@@ -140,12 +140,12 @@ class TranslationTask(Task[Translator]):
     def __init__(self, whole: Pairs, dev: Pairs | None, run: Run) -> None:
         run.use_data(*whole, *(dev or ()))
         pairs, dev = _hold_out(whole, run) if dev is None else (whole, dev)
-        settings = run.settings_for(len(pairs.sources), len(pairs.sources))
         model = run.resumed_model(functools.partial(Translator.from_stored, arch=run.own_class))
         super().__init__(model := model or _new_model(whole, run))
         pairs = model.preparation.pairs(pairs)
         kept, *self.plain = self._within_limit(pairs, "pairs")
         self.sources, self.targets = self.plain
+        model.settings = settings = run.settings_for(max(1, len(self.sources.ids) + len(self.targets.ids)), len(kept))
         self.dev = None
         if dev is not None:
             kept_dev, _, targets = self._within_limit(model.preparation.pairs(dev), "dev pairs")

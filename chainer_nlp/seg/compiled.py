@@ -11,9 +11,10 @@ import numpy as np
 
 from chainer_nlp.kernels.crf.viterbi import PerThread
 from chainer_nlp.kernels.runtime import buffers
+from chainer_nlp.kernels.runtime.compiler import FixedTypes
 from chainer_nlp.kernels.runtime.threads import parts_for, split_evenly
 from chainer_nlp.kernels.seg import lines as kernels
-from chainer_nlp.kernels.seg.lines import ITEM_SHIFT, LONGEST_NGRAM, REACH, STATES, WIDTH
+from chainer_nlp.kernels.seg.lines import ITEM_SHIFT, LONGEST_NGRAM, REACH, STATES
 from chainer_nlp.seg.characters import codes_of, text_of
 from chainer_nlp.seg.known_words import LENGTH_NAMES
 from chainer_nlp.text.sequences import cut_at, starts_from
@@ -35,6 +36,7 @@ class CompiledSegmenter:
         def scratch(size: int) -> Any:
             return kernels.new_scratch(self.model, size), self.viterbi.new_space(size), np.empty(2 * size, np.uint32)
 
+        self._split_line = FixedTypes(kernels.split_line)
         self._scratch = PerThread(scratch)
 
     @classmethod
@@ -47,6 +49,7 @@ class CompiledSegmenter:
             and tagger.chain.labels <= STATES
             and not tagger.chain.local
             and len(tagger.items.names) + ITEM_SHIFT < 1 << kernels.ITEM_BITS
+            and len(tagger.model.observations.keys) < 1 << kernels.ROW_BITS
             and len(_patterns_of(templates)) <= _MOST_PATTERNS
             and all(len(each.places) <= LONGEST_NGRAM for each in templates)
             and all(abs(row) <= REACH and column < columns for each in templates for row, column in each.places)
@@ -83,7 +86,9 @@ class CompiledSegmenter:
     def _of_one(self, line: str, fixed: np.ndarray) -> str:
         codes = np.frombuffer(codecs.utf_32_le_encode(line, "surrogatepass")[0], np.uint32)
         scratch, space, out = self._scratch.at_least(len(line))
-        while (size := kernels.split_line(self.model, self.trie, self.viterbi, codes, fixed, scratch, space, out)) < 0:
+        while (
+            size := self._split_line.call(self.model, self.trie, self.viterbi, codes, fixed, scratch, space, out)
+        ) < 0:
             self._fill_in(np.unique(codes))
         if (check := self.tagger.unknown_check).is_on:
             is_known = self._unknown_characters.isdisjoint(line)
@@ -122,6 +127,8 @@ def _laid_out(tagger: Any) -> kernels.Model:
     weights[owners[is_of_one_label], states[is_of_one_label]] = model.w[is_of_one_label]
 
     patterns = _patterns_of(templates)
+    firsts = [0, *(first for shifts in patterns.values() for _, first in shifts)]
+    span = max(firsts) + 1 - min(firsts)
     keys = np.zeros(len(observed), np.int64)
     places = np.zeros(len(observed), np.int64)
     for pattern, shifts in enumerate(patterns.values()):
@@ -129,11 +136,13 @@ def _laid_out(tagger: Any) -> kernels.Model:
             own = (observed[:, 0] == number) & (observed[:, 1:].min(axis=1) > -ITEM_SHIFT)
             columns = 1 + np.minimum(np.arange(LONGEST_NGRAM), len(templates[number].places) - 1)
             keys[own] = kernels.keys_of(pattern, observed[own][:, columns] + ITEM_SHIFT)
-            places[own] = REACH - first
+            places[own] = max(firsts) - first
     has_key = keys > 0
-    distinct, numbers = np.unique(keys[has_key], return_inverse=True)
-    rows = buffers.zeros((len(distinct) + 1, WIDTH), np.float32)
-    np.add.at(rows.reshape(-1, STATES), (numbers + 1) * (WIDTH // STATES) + places[has_key], weights[has_key])
+    distinct, first_seen, numbers = np.unique(keys[has_key], return_index=True, return_inverse=True)
+    order = first_seen.argsort()  # the common n-grams come early, and their rows then share the cache
+    distinct, numbers = distinct[order], order.argsort()[numbers]
+    rows = buffers.zeros((len(distinct) + 1, span * STATES), np.float32)
+    np.add.at(rows.reshape(-1, STATES), (numbers + 1) * span + places[has_key], weights[has_key])
     is_bias = np.array([not template.places for template in templates])[observed[:, 0]]
     return kernels.Model(
         characters=np.zeros((sys.maxunicode + 1, kernels.OF_CHARACTERS), np.int32),
@@ -141,6 +150,7 @@ def _laid_out(tagger: Any) -> kernels.Model:
         patterns=np.array(list(patterns), np.int64).reshape(-1, LONGEST_NGRAM, 2),
         slots=kernels.slots_for(distinct),
         rows=rows,
+        ahead=max(firsts),
         bias=weights[is_bias].sum(axis=0),
         meanings=tagger.meanings,
     )

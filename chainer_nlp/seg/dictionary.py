@@ -28,7 +28,7 @@ class Dictionary:
 
     def __init__(self, words: Any) -> None:
         if isinstance(words, str | os.PathLike | TextFile):
-            file = words if isinstance(words, TextFile) else TextFile(words)
+            file = TextFile.of(words)
             if not (found := list(_words_in(file))):
                 raise InputError(f"{file.name}: the dictionary is empty")
         else:

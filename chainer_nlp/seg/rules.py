@@ -62,11 +62,10 @@ class Rules:
         if not _STRETCH.search(text := "".join(lines)):
             return None
         labels = bytearray(b"\xff" * (len(text) + 1))
-        start = 0
-        for line in lines:
+        starts = itertools.accumulate(map(len, lines), initial=0)
+        for line, start in itertools.compress(zip(lines, starts, strict=False), map(_STRETCH.search, lines)):
             for found in _STRETCH.finditer(line):
                 labels[start + found.start() : start + found.end() + 1] = self._labels_of(found[0])
-            start += len(line)
         return np.frombuffer(labels, np.int8, len(text))
 
     def _labels_in(self, stretch: str) -> bytes:

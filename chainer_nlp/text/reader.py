@@ -12,6 +12,7 @@ from dataclasses import dataclass, field, replace
 from typing import IO, Any, Self
 
 from chainer_nlp.errors import InputError, TooLongError
+from chainer_nlp.text.arguments import describe
 
 _BLOCK_BYTES = 1 << 20
 
@@ -24,6 +25,13 @@ class TextFile:
     encoding: str = "utf-8"
     keep_bytes: bool = False  # if the encoding is UTF-8, pass other bytes through as surrogate escapes
     begun: Iterator[str] | None = field(default=None, compare=False)  # its `texts`, once they have been peeked at
+
+    @classmethod
+    def of(cls, file: Any) -> "TextFile":
+        """From a path, or from a TextFile, which has an encoding too."""
+        if not isinstance(file, str | os.PathLike | TextFile):
+            raise InputError(f"expected a file's name, not {describe(file)}")
+        return file if isinstance(file, TextFile) else cls(file)
 
     @property
     def name(self) -> str:

@@ -60,8 +60,9 @@ def numbering(names: Sequence[str], form: Form, first: int = 0) -> dict[str, int
 
 def as_meant(lines: Sequence[str], form: Form = "NFC", literal_marks: bool = False) -> Sequence[str]:
     """The lines in one Unicode spelling, and without any `<s>` that opens or `</s>` that closes them."""
-    lines = respelt(lines, form)
-    if literal_marks or "s>" not in "".join(lines):
+    text = "\n".join(lines)
+    lines = lines if text.isascii() else respelt(lines, form)
+    if literal_marks or "s>" not in text:
         return lines
     return [_SENTENCE_MARKS.sub("", line) for line in lines]
 

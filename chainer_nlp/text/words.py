@@ -171,23 +171,31 @@ class WordSplitter:
             unspaced=_unspaced_tokens(counts),
             splits_sentences=sum(has_several) <= 0.3 * len(sentences),
         )
-        return replace(splitter, is_whole=splitter._exceptions(odd, stopped))
+        neighbours = (pair for tokens in sentences for pair in itertools.pairwise(tokens))
+        pairs = collections.Counter(pair for pair in neighbours if pair[0] in odd or pair[1] in odd)
+        return replace(splitter, is_whole=splitter._exceptions(odd, stopped, pairs))
 
-    def _exceptions(self, odd: Mapping[str, int], stopped: Mapping[str, int]) -> dict[str, bool]:
+    def _exceptions(
+        self, odd: Mapping[str, int], stopped: Mapping[str, int], pairs: Mapping[tuple[str, str], int]
+    ) -> dict[str, bool]:
+        """Of each token with a mark in it, what the corpus does more often: keeping it whole, or cutting it."""
         votes = collections.Counter[str]()
-        for token, count in odd.items():
-            votes[_pattern_of(token)] += count
         for word, count in stopped.items():
             votes[_pattern_of(f"{word}.")] -= count
-        # A token that occurs once, and begins or ends with a mark, may be a slip.
-        whole = [
-            token for token in odd if votes[_pattern_of(token)] > (not (token[0] + token.rstrip(".")[-1:]).isalnum())
-        ]
-        cut = [f"{word}." for word in stopped if votes[_pattern_of(f"{word}.")] < 0]
-        return {
-            **{_pattern_of(token): False for token in cut if self._is_abbreviation(token)},
-            **{_pattern_of(token): True for token in whole if len(self._tokens(token)) > 1},
-        }
+        cut_by_rules = {}
+        for token, count in odd.items():
+            votes[_pattern_of(token)] += count
+            if len(parts := self._tokens(token)) > 1:
+                cut_by_rules[token] = pairs.get((parts[0], parts[1]), 0) if len(parts) == 2 and parts[1] != "." else 0
+        found = {}
+        for token in (f"{word}." for word in stopped):
+            if votes[_pattern_of(token)] < 0 and self._is_abbreviation(token):
+                found[_pattern_of(token)] = False
+        for token, times_cut in cut_by_rules.items():
+            may_be_slip = not (token[0] + token.rstrip(".")[-1:]).isalnum()  # such as a word with its comma
+            if votes[_pattern_of(token)] > times_cut + may_be_slip:
+                found[_pattern_of(token)] = True
+        return found
 
     def header(self) -> dict[str, Any]:
         return asdict(self)

@@ -75,7 +75,7 @@ def test_the_layouts_of_vectors_agree(text):
         ("--vectors", "a 1 2\nb 3 x\n", "bad:2: could not convert"),
         ("--vectors", "a 1 2\nb 3 nan\n", "bad:2: a number is not finite"),
         ("--vectors", "3 2\na 1 2\n", "cut short"),
-        ("--word-list", "a\nb\tc\td\n", "bad:2: expected an entry"),
+        ("--word-list", "a\nb\tc\td\n", "bad:2: 3 columns"),
         ("--word-list", "\n", "empty"),
     ],
 )

@@ -74,7 +74,7 @@ def test_the_corpus_decides_which_numbers_are_translated_and_whether_lines_are_c
     ],
 )
 def test_terms_match_whole_words_and_the_longest_wins(line, found):
-    terms = "\ufeffNew York\tNY\r\nYork\tY\n\ncat \t katze\n東京\tTokyo\n東京大学\tUTokyo\nパン\tbread\nACME\t\n"
+    terms = '\ufeffNew York\tNY\r\nYork\tY\n\ncat \t katze\n"東京"\t\tTokyo\n東京大学\tUTokyo\nパン\tbread\nACME\t\n'
     Path("terms").write_text(terms, "utf-8")
     assert [span.text for span in Glossary("terms").find(line)] == found
 
@@ -83,4 +83,11 @@ def test_terms_match_whole_words_and_the_longest_wins(line, found):
 def test_a_malformed_glossary_is_named_with_its_line(text, cause):
     Path("terms").write_text(f"x\ty\n{text}\n", "utf-8")
     with pytest.raises(InputError, match=f"terms:2: .*{cause}"):
+        Glossary("terms")
+
+
+@pytest.mark.parametrize("text", ["cat,Katze\ndog,Hund", '"a";"b"', "cat -> Katze"])
+def test_a_glossary_with_another_separator_is_refused(text):
+    Path("terms").write_text(text, "utf-8")
+    with pytest.raises(InputError, match="terms:1: only a tab"):
         Glossary("terms")

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from chainer_nlp.text.words import WordSplitter, token_spans
 
 TREEBANK = (
-    "a - b - c - d - e | "
+    "a - b - c - d - e | it 's it's | "
     + "I do n't like well - known e-mail , do n't ask . | Mr. Li 's co - op -LRB- it 's new -RRB- sends e-mail ."
 )
 DUTCH = "De oud-minister ziet auto's , o.a. 's nachts . | Zijn ex-vrouw ziet foto's 's avonds , 's morgens ook ."
@@ -26,6 +26,7 @@ def learnt(corpus):
          "See https://a.com/x?y=1 , or a@b.org . | U.S. news 😀 #tag"),
         ("a", "one. two,three", "one . | two , three"),
         (TREEBANK, "Ann’s low-cost e-mail isn't here.", "Ann ’s low - cost e-mail is n't here ."),
+        (TREEBANK, "So it's Li's.", "So it 's Li 's ."),
         (DUTCH, "Mijn ex-man ziet o.a. baby's, 's middags.", "Mijn ex-man ziet o.a. baby's , 's middags ."),
         (FRENCH, "L'eau qu'on boit aujourd'hui", "L' eau qu' on boit aujourd'hui"),
         (GERMAN, "Am 7. April kam er, 1997.", "Am 7. April kam er , 1997 ."),

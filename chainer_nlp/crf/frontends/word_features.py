@@ -62,6 +62,20 @@ _OF_TOKENS = "usual", "listed"
 _BAGS: dict[str, Callable[[str], list[str]]] = {"part": _parts, "inner": _inner_runs}
 
 
+_MIXED = [
+    [("lower", -2), ("lower", -1)],
+    [("lower", 1), ("lower", 2)],
+    [("lower", -1), ("shape", 0)],
+    [("shape", 0), ("lower", 1)],
+    [("lower", -1), ("suffix2", 0)],
+    [("shape", 0), ("suffix2", 0)],
+    [("shape", 0), ("suffix3", 0)],
+    [("shape", -1), ("shape", 0), ("shape", 1)],
+    [("lower", -2), ("shape", -1), ("shape", 0)],
+    [("shape", 0), ("shape", 1), ("lower", 2)],
+]
+
+
 def _column_names(columns: int) -> list[str]:
     return [*_VIEWS, *(f"column{n}" for n in range(1, columns)), *_MORE_VIEWS, *_OF_TOKENS, *_BAGS]
 
@@ -75,6 +89,7 @@ def _features(columns: int, has_usual: bool, has_lists: bool) -> list[list[tuple
     chosen = [[(name, 0)] for name in [*_VIEWS, *_MORE_VIEWS, *_BAGS] if name not in ("lower", "shape")]
     chosen += [*runs("lower", 1, 2), *runs("lower", 2, 1), *runs("shape", 1, 2), *runs("shape", 2, 1)]
     chosen += [[(f"suffix{n}", row)] for n in (2, 3) for row in (-1, 1)]
+    chosen += _MIXED
     for name in (f"column{n}" for n in range(1, columns)):
         chosen += [*runs(name, 1, 2), *runs(name, 2, 2), *runs(name, 3, 2)]
         chosen += [[("lower", a), (name, b)] for a, b in [(0, -1), (0, 0), (0, 1), (-1, 0), (1, 0)]]

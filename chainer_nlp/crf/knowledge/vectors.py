@@ -28,7 +28,7 @@ class Vectors(NamedTuple):
 
 def read_vectors(source: Any, wanted: Collection[str]) -> Vectors:
     """Such files begin with their commonest words, so the first are kept, and any that are `wanted`."""
-    file = source if isinstance(source, TextFile) else TextFile(source)
+    file = TextFile.of(source)
     if file.name.removesuffix(".gz").endswith(".bin"):
         raise InputError(f"{file.name}: binary vectors are not read; give the text form, such as a .vec or .txt file")
     rows: dict[str, np.ndarray] = {}

@@ -3,7 +3,7 @@
 import bisect
 import os
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,6 +13,7 @@ from chainer_nlp.crf.labels import Labels, numbered
 from chainer_nlp.errors import InputError
 from chainer_nlp.text.arguments import describe, listed
 from chainer_nlp.text.reader import TextFile
+from chainer_nlp.text.term_lists import terms_in
 
 _MOST_LISTS = 200
 
@@ -45,7 +46,7 @@ class WordLists:
         else:
             is_one = isinstance(lists, str | os.PathLike | TextFile)
             for file in [lists] if is_one else listed(lists, "word_lists", "files' names, or a dict of lists"):
-                for where, name, key in _lines_of(file if isinstance(file, TextFile) else TextFile(file)):
+                for where, name, key in _lines_of(TextFile.of(file)):
                     entries.setdefault(name, []).append(key)
                     if len(entries) > _MOST_LISTS:
                         raise InputError(
@@ -82,16 +83,9 @@ class WordLists:
         return self.entries
 
 
-def _lines_of(file: TextFile) -> Iterator[tuple[str, str, str]]:
+def _lines_of(file: TextFile) -> list[tuple[str, str, str]]:
     """Each entry's place, list and key. A list is named after its file, unless the line names one."""
-    is_empty = True
-    for number, line in enumerate(file, 1):
-        entry, *kinds = line.rstrip().split("\t")
-        where = f"{file.name}:{number}"
-        if len(kinds) > 1 or (kinds and not entry.strip()):
-            raise InputError(f"{where}: expected an entry, and after one tab any name for its kind, not {line[:60]!r}")
-        if key := _key(entry):
-            is_empty = False
-            yield where, _key(kinds[0] if kinds else Path(file.name).stem), key
-    if is_empty:
+    own = Path(file.name).stem
+    if not (found := [(where, _key(kind or own), _key(entry)) for where, entry, kind in terms_in(file, "kind")]):
         raise InputError(f"{file.name}: the word list is empty")
+    return found

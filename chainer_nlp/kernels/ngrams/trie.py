@@ -2,8 +2,8 @@
 
     ln P(w | h) = log_probs[hw], if the trie has hw;  otherwise backoffs[h] + ln P(w | h less its first word)
 
-The nodes are the n-grams, by order and then alphabetically by id, so node w is the word w. Each search would wait for
-memory at every step. So a block of tokens takes each step together, and their waits overlap.
+The nodes are the n-grams, by order and then alphabetically by id, so node w is the word w. For scoring, an index hashes
+each (parent, word) to its node. Each look-up would wait for memory, so a block of tokens takes each step together.
 """
 
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from chainer_nlp.kernels.ngrams.words import Lexicon, look_up_line
-from chainer_nlp.kernels.runtime.compiler import helper, kernel
+from chainer_nlp.kernels.runtime.compiler import helper, inline, kernel
 from chainer_nlp.kernels.runtime.dispatch import Array
 from chainer_nlp.kernels.runtime.threads import parallel_kernel, parts_for, share
 from chainer_nlp.kernels.runtime.vectors import prefetch
@@ -19,7 +19,8 @@ from chainer_nlp.kernels.runtime.views import stack_space
 
 MAX_ORDER = 20
 NOTHING = -1  # as a node, an n-gram that the trie lacks; as an id, a break that no n-gram crosses
-_BLOCK = 256
+_BLOCK = 128
+_GOLDEN, _HALF = np.uint64(0x9E3779B97F4A7C15), np.uint64(32)
 _block_of = stack_space(4 * (_BLOCK + MAX_ORDER))  # 32-bit numbers
 
 
@@ -31,82 +32,117 @@ class Trie(NamedTuple):
     children: np.ndarray  # int32: those of node n are `children[n]` to `children[n + 1]`
 
 
-def score(trie: Trie, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def index_of(trie: Trie) -> np.ndarray:
+    """Open addressing. A slot holds only a node, or 0: the trie itself tells whether that is the one sought."""
+    slots = np.zeros(2 * len(trie.words), np.int32)
+    _fill_index(trie, slots)
+    return slots
+
+
+def score(trie: Trie, index: np.ndarray, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each id's log probability given those before it, and the order of the longest n-gram that matched."""
     log_probs = np.empty(len(ids), np.float32)
     orders = np.empty(len(ids), np.int32)
-    _score(parts_for(500 * len(ids)), trie, ids, log_probs, orders)
+    _score(parts_for(500 * len(ids)), trie, index, ids, log_probs, orders)
     return log_probs, orders
 
 
 def children_of(children: np.ndarray, words: np.ndarray, nodes: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """Each node's child that ends in the wanted word, or NOTHING."""
+    """Each node's child that ends in the wanted word, or NOTHING. It needs no index, so it serves a growing trie."""
     found = nodes.astype(np.int32)
-    _descend_all(parts_for(200 * len(found)), children, words, found, np.ascontiguousarray(wanted, np.int32))
+    _search(parts_for(200 * len(found)), children, words, found, np.ascontiguousarray(wanted, np.int32))
     return found
 
 
-@helper
-def _descend(children: Array, words: Array, nodes: Array, wanted: Array) -> None:
-    """`children_of` for one block, in place: a binary search for each node, all in step."""
-    sizes = _block_of(nodes)
-    active = _block_of(nodes)
-    count = 0
-    for i in range(len(nodes)):
+@parallel_kernel
+def _search(part: int, parts: int, children: Array, words: Array, nodes: Array, wanted: Array) -> None:
+    for i in range(*share(len(nodes), part, parts)):
         if nodes[i] != NOTHING:
             low = children[nodes[i]]
-            sizes[i] = children[nodes[i] + 1] - low
-            nodes[i] = low if sizes[i] else NOTHING
-            prefetch(words, low + (sizes[i] >> 1))
-            active[count] = i
-            count += sizes[i] > 1
-    while count:
-        left = 0
-        for k in range(count):
-            i = active[k]
-            half = sizes[i] >> 1
-            nodes[i] += half * (words[nodes[i] + half] <= wanted[i])
-            sizes[i] -= half
-            prefetch(words, nodes[i] + (sizes[i] >> 1))
-            active[left] = i
-            left += sizes[i] > 1
-        count = left
-    for i in range(len(nodes)):
-        if nodes[i] != NOTHING:
-            nodes[i] |= -np.int32(words[nodes[i]] != wanted[i])  # NOTHING, with no branch to mispredict
+            size = children[nodes[i] + 1] - low
+            while size > 1:
+                half = size >> 1
+                low += half * (words[low + half] <= wanted[i])
+                size -= half
+            nodes[i] = low if size and words[low] == wanted[i] else NOTHING
 
 
-@parallel_kernel
-def _descend_all(part: int, parts: int, children: Array, words: Array, nodes: Array, wanted: Array) -> None:
-    low, high = share(len(nodes), part, parts)
-    for first in range(low, high, _BLOCK):
-        _descend(children, words, nodes[first : min(first + _BLOCK, high)], wanted[first:])
+@inline
+def _first_slot(index: Array, parent: int, word: int) -> Array:
+    mixed = (np.uint64(parent) << _HALF | np.uint64(np.uint32(word))) * _GOLDEN
+    return ((mixed ^ mixed >> _HALF) * _GOLDEN >> _HALF) * np.uint64(len(index)) >> _HALF
+
+
+@inline
+def _next_slot(index: Array, slot: Array) -> Array:
+    return slot + np.uint64(1) if slot + np.uint64(1) < np.uint64(len(index)) else np.uint64(0)
+
+
+@kernel
+def _fill_index(trie: Trie, index: Array) -> None:
+    parents = _block_of(index)
+    parent = 0
+    for first in range(trie.children[0], len(trie.words), _BLOCK):
+        count = min(_BLOCK, len(trie.words) - first)
+        for i in range(count):
+            while trie.children[parent + 1] <= first + i:
+                parent += 1
+            parents[i] = parent
+            prefetch(index, _first_slot(index, parent, trie.words[first + i]))
+        for i in range(count):
+            slot = _first_slot(index, parents[i], trie.words[first + i])
+            while index[slot]:
+                slot = _next_slot(index, slot)
+            index[slot] = first + i
+
+
+@inline
+def _child(trie: Trie, index: Array, parent: int, word: int) -> int:
+    low, high = trie.children[np.uint32(parent)], trie.children[np.uint32(parent) + np.uint32(1)]
+    slot = _first_slot(index, parent, word)
+    while index[slot]:
+        node = index[slot]
+        if (low <= node) & (node < high) and trie.words[np.uint32(node)] == word:
+            return node
+        slot = _next_slot(index, slot)
+    return NOTHING
 
 
 @helper
-def _score_block(trie: Trie, ids: Array, log_probs: Array, orders: Array) -> None:
+def _score_block(trie: Trie, index: Array, ids: Array, log_probs: Array, orders: Array) -> None:
     """Fill in the figures of the last `len(log_probs)` ids. Those before are their context."""
-    nodes = _block_of(ids)  # the n-gram that begins at each place
-    longest = _block_of(ids)  # the longest that ends there
+    longest = _block_of(ids)  # the longest n-gram that ends at each place
     lengths = _block_of(ids)
     penalties = _block_of(log_probs)
+    nodes = _block_of(ids)  # the n-grams of one order that the trie has, and the places after them
+    places = _block_of(ids)
+    count = 0
     for i in range(len(ids)):
-        nodes[i] = ids[i]
         longest[i] = max(ids[i], 0)
         lengths[i] = 1
         penalties[i] = 0
-    for n in range(1, min(trie.order, len(ids))):
-        count = len(ids) - n
-        for i in range(count):
-            if nodes[i] != NOTHING:
-                prefetch(trie.children, nodes[i])
-                penalties[i + n] += trie.backoffs[nodes[i]]
-        _descend(trie.children, trie.words, nodes[:count], ids[n:])
-        for i in range(count):
-            if nodes[i] != NOTHING:
-                longest[i + n] = nodes[i]
-                lengths[i + n] = n + 1
-                penalties[i + n] = 0
+        nodes[count] = ids[i]
+        places[count] = i + 1
+        count += (ids[i] != NOTHING) & (i + 1 < len(ids))
+    for order in range(2, trie.order + 1):
+        for k in range(count):
+            prefetch(index, _first_slot(index, nodes[k], ids[np.uint32(places[k])]))
+            prefetch(trie.children, nodes[k])
+            prefetch(trie.backoffs, nodes[k])
+        found: Array = 0
+        for k in range(count):
+            place = np.uint32(places[k])
+            node = _child(trie, index, nodes[k], ids[place])
+            if node == NOTHING:
+                penalties[place] += trie.backoffs[np.uint32(nodes[k])]
+            else:
+                prefetch(trie.log_probs, node)
+                longest[place] = nodes[found] = node
+                lengths[place] = order
+                penalties[place] = 0
+                places[found] = place + 1
+                found += place + 1 < len(ids)
+        count = found
     context = len(ids) - len(log_probs)
     for i in range(len(log_probs)):
         log_probs[i] = trie.log_probs[longest[context + i]] + penalties[context + i]
@@ -114,24 +150,24 @@ def _score_block(trie: Trie, ids: Array, log_probs: Array, orders: Array) -> Non
 
 
 @parallel_kernel
-def _score(part: int, parts: int, trie: Trie, ids: Array, log_probs: Array, orders: Array) -> None:
+def _score(part: int, parts: int, trie: Trie, index: Array, ids: Array, log_probs: Array, orders: Array) -> None:
     low, high = share(len(ids), part, parts)
     for first in range(low, high, _BLOCK):
         last = min(first + _BLOCK, high)
-        _score_block(trie, ids[max(0, first + 1 - trie.order) : last], log_probs[first:last], orders[first:last])
+        _score_block(trie, index, ids[max(0, first + 1 - trie.order) : last], log_probs[first:last], orders[first:last])
 
 
 @kernel
-def score_last(trie: Trie, ids: Array) -> tuple[float, int]:
+def score_last(trie: Trie, index: Array, ids: Array) -> tuple[float, int]:
     """`score`, for the last of at most MAX_ORDER ids."""
     log_probs, orders = _block_of(trie.log_probs), _block_of(ids)
-    _score_block(trie, ids, log_probs[:1], orders)
+    _score_block(trie, index, ids, log_probs[:1], orders)
     return log_probs[0], orders[0]
 
 
 @kernel
 def score_line(
-    trie: Trie, lexicon: Lexicon, line: Array, opener: int, closer: int, ids: Array
+    trie: Trie, index: Array, lexicon: Lexicon, line: Array, opener: int, closer: int, ids: Array
 ) -> tuple[float, int, int]:
     """One trip for a whole line: its log probability, and the counts of bytes that `look_up_line` gives.
 
@@ -144,7 +180,7 @@ def score_line(
     total = 0.0
     for first in range(1, end, _BLOCK):
         last = min(first + _BLOCK, end)
-        _score_block(trie, ids[max(0, first + 1 - trie.order) : last], log_probs[: last - first], orders)
+        _score_block(trie, index, ids[max(0, first + 1 - trie.order) : last], log_probs[: last - first], orders)
         for i in range(last - first):
             total += log_probs[i]
     return total, word_bytes, unknown_bytes

@@ -37,6 +37,18 @@ def kernel(function: Callable[..., Any]) -> Any:
     return compiled
 
 
+class FixedTypes:
+    """Calls a kernel whose arguments always have the types of its first call's. Finding them out takes microseconds."""
+
+    def __init__(self, compiled: Any) -> None:
+        self.compiled = compiled
+        self.call: Callable[..., Any] = self._first_call
+
+    def _first_call(self, *arguments: Any) -> Any:
+        self.call = self.compiled.compile(tuple(map(numba.typeof, arguments)))
+        return self.call(*arguments)
+
+
 def uncached(function: Callable[..., Any]) -> Any:
     """Like `kernel`, for a closure, which its name does not identify."""
     compiled = numba.njit(pipeline_class=KernelCompiler, **_OPTIONS)(function)

@@ -1,7 +1,7 @@
 """Segmenting with a first-order character CRF, from code points to code points, with the results of the general route.
 
 Templates that differ only by a shift, such as all those of character pairs, read the same n-grams. So each n-gram is
-looked up once, and its row holds the weights of all of them: WIDTH numbers, for STATES states at each nearby character.
+looked up once, and its row holds the weights of all of them: STATES numbers for each nearby character.
 """
 
 from typing import NamedTuple
@@ -18,8 +18,7 @@ from chainer_nlp.kernels.runtime.vectors import lanes, load, prefetch, splat, st
 from chainer_nlp.kernels.runtime.views import shaped
 from chainer_nlp.kernels.seg.dictionary import BEGINS, GIVEN, LENGTHS, Trie, measure_line
 
-STATES, SPAN = 4, 8
-WIDTH = STATES * SPAN
+STATES = 4
 REACH = 3  # no template reads further from its token
 ITEM_BITS, LONGEST_NGRAM = 19, 3
 OF_CHARACTERS = 2
@@ -28,7 +27,8 @@ PADDING = 4 * REACH  # at each end of a line
 ITEM_SHIFT = 2 * PADDING + 2  # makes the items of `observe`, padding included, positive
 NOT_FILLED = -1
 _SPACE = 0x20
-_EMPTY = 0
+ROW_BITS = 24
+_ROW = np.uint64((1 << ROW_BITS) - 1)
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -36,8 +36,9 @@ class Model(NamedTuple):
     characters: np.ndarray  # (code points, OF_CHARACTERS) items, or 0 where Python has yet to fill them in
     lengths: np.ndarray  # the item for each length of a known word; none, if the model knows no words
     patterns: np.ndarray  # (P, LONGEST_NGRAM, 2): each (column, offset). A shorter one repeats its last
-    slots: np.ndarray  # (a power of two, 2): a key and its row. Row 0 is all zeros
-    rows: np.ndarray  # (n-grams, WIDTH) float32; the first numbers are for the character REACH before the n-gram
+    slots: np.ndarray  # a power of two of them, each a row and most of its key's hash; or 0. Row 0 is all zeros
+    rows: np.ndarray  # (n-grams, span * STATES) float32
+    ahead: int  # a row's first numbers are for the character so far before the n-gram
     bias: np.ndarray
     meanings: np.ndarray  # each state's label
 
@@ -48,7 +49,7 @@ class Scratch(NamedTuple):
     codes: np.ndarray  # without spaces
     fixed: np.ndarray
     items: np.ndarray  # (COLUMNS, characters + 2 PADDING)
-    found: np.ndarray  # (n-grams' places, P): a key, and then a row
+    found: np.ndarray  # (n-grams' places, P): a key's hash, and then a row
     sums: np.ndarray
 
 
@@ -58,7 +59,7 @@ def new_scratch(model: Model, characters: int, parts: int = 1) -> Scratch:
         codes=np.empty((parts, padded), np.uint32),
         fixed=np.empty((parts, padded), np.int8),
         items=np.empty((parts, COLUMNS, padded), np.int32),
-        found=np.empty((parts, padded, len(model.patterns)), np.int64),
+        found=np.empty((parts, padded, len(model.patterns)), np.uint64),
         sums=np.empty((parts, padded * STATES), np.float32),
     )
 
@@ -72,30 +73,32 @@ def keys_of(pattern: int, items: np.ndarray) -> np.ndarray:
 
 def slots_for(keys: np.ndarray) -> np.ndarray:
     """Key n has row n + 1."""
-    slots = np.zeros((1 << (3 * len(keys) + 1).bit_length(), 2), np.int64)
+    slots = np.zeros(1 << (2 * len(keys) + 1).bit_length(), np.uint64)
     _fill_slots(keys, slots)
     return slots
 
 
 @inline
-def _first_slot(slots: Array, key: int) -> int:
+def _hash(key: int) -> Array:
+    """One to one. Its high bits stand for the key in a slot, and its low bits choose the slot."""
     mixed = np.uint64(key) * _GOLDEN
-    return int(np.int64(((mixed ^ mixed >> np.uint64(32)) * _GOLDEN) >> np.uint64(32))) & (len(slots) - 1)
+    mixed = (mixed ^ mixed >> np.uint64(32)) * _GOLDEN
+    return mixed ^ mixed >> np.uint64(32)
 
 
 @inline
-def _slot_of(slots: Array, key: int) -> int:
-    slot = _first_slot(slots, key)
-    while (slots[slot, 0] != key) & (slots[slot, 0] != _EMPTY):
-        slot = (slot + 1) & (len(slots) - 1)
+def _slot_of(slots: Array, hashed: Array) -> Array:
+    last = np.uint64(len(slots) - 1)
+    slot = hashed & last
+    while ((slots[slot] ^ hashed) > _ROW) & (slots[slot] != 0):
+        slot = (slot + np.uint64(1)) & last
     return slot
 
 
 @kernel
 def _fill_slots(keys: Array, slots: Array) -> None:
     for n in range(len(keys)):
-        slot = _slot_of(slots, keys[n])
-        slots[slot, 0], slots[slot, 1] = keys[n], n + 1
+        slots[_slot_of(slots, _hash(keys[n]))] = _hash(keys[n]) & ~_ROW | np.uint64(n + 1)
 
 
 @helper
@@ -130,30 +133,30 @@ def _read(model: Model, trie: Trie, line: Array, fixed: Array, scratch: Scratch,
 
 @helper
 def _add_up(model: Model, items: Array, count: int, found: Array, sums: Array) -> None:
-    """Each of three passes fetches what the next needs. Character t's scores are at `STATES (t + 2 REACH)`."""
-    places = count + 2 * REACH
+    """Each of three passes fetches what the next needs. Character t's scores are at `STATES (t + span - 1)`."""
+    width = model.rows.shape[1]
+    places = count + width // STATES - 1
+    origin = PADDING + model.ahead + 1 - width // STATES  # of the first n-gram that concerns the line
     patterns = model.patterns
     for p in range(len(patterns)):
-        first = items[patterns[p, 0, 0], PADDING - REACH + patterns[p, 0, 1] :]
-        second = items[patterns[p, 1, 0], PADDING - REACH + patterns[p, 1, 1] :]
-        third = items[patterns[p, 2, 0], PADDING - REACH + patterns[p, 2, 1] :]
+        first = items[patterns[p, 0, 0], origin + patterns[p, 0, 1] :]
+        second = items[patterns[p, 1, 0], origin + patterns[p, 1, 1] :]
+        third = items[patterns[p, 2, 0], origin + patterns[p, 2, 1] :]
         for t in range(places):
             key = ((p << ITEM_BITS | third[t]) << ITEM_BITS | second[t]) << ITEM_BITS | first[t]
-            found[t, p] = key
-            prefetch(model.slots, 2 * _first_slot(model.slots, key))
+            found[t, p] = hashed = _hash(key)
+            prefetch(model.slots, np.int64(hashed) & (len(model.slots) - 1))
     for t in range(places):
         for p in range(len(patterns)):
-            found[t, p] = model.slots[_slot_of(model.slots, found[t, p]), 1]
-            prefetch(model.rows, found[t, p] * WIDTH)
-            prefetch(model.rows, found[t, p] * WIDTH + WIDTH // 2)
-    zero_row(sums[: (places + SPAN) * STATES])
-    rows = shaped(model.rows, (len(model.rows), WIDTH))
+            found[t, p] = model.slots[_slot_of(model.slots, found[t, p])] & _ROW
+            prefetch(model.rows, np.int64(found[t, p]) * width)
+    zero_row(sums[: places * STATES + width])
     for t in range(places):
-        window = shaped(sums[t * STATES :], (WIDTH,))
-        for j in range(0, WIDTH, lanes(window)):
+        window = shaped(sums[t * STATES :], (width,))
+        for j in range(0, width, lanes(window)):
             total = splat(window, 0)
             for p in range(len(patterns)):
-                total += load(rows[np.uint64(found[t, p])], j)
+                total += load(model.rows[found[t, p]], j)
             store(window, j, load(window, j) + total)
 
 
@@ -175,7 +178,7 @@ def _split_line(
         return NOT_FILLED
     if count:
         _add_up(model, scratch.items[part], count, scratch.found[part], scratch.sums[part])
-        sums = scratch.sums[part, 2 * REACH * STATES :]
+        sums = scratch.sums[part, model.rows.shape[1] - STATES :]
         for t in range(count):
             label = scratch.fixed[part, t]
             for y in range(len(model.meanings)):

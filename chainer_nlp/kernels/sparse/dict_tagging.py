@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from chainer_nlp.kernels.crf.viterbi import PerThread, Space, Viterbi, find_best
-from chainer_nlp.kernels.runtime.compiler import kernel
+from chainer_nlp.kernels.runtime.compiler import FixedTypes, kernel
 from chainer_nlp.kernels.runtime.dispatch import Array
 from chainer_nlp.kernels.sparse.attributes import DEEPEST, DONE, read_features
 from chainer_nlp.kernels.sparse.csr import CSR, Features, fill_rows
@@ -55,6 +55,7 @@ class SentenceTagger:
             return np.empty((tokens, viterbi.lattice.labels), weights.w.dtype), viterbi.new_space(tokens)
 
         self._scratch = PerThread(scratch)
+        self._tag = FixedTypes(_tag)
         self._space = PerThread(space)
 
     def tag(self, tokens: list[Any]) -> tuple[Tagged, bytes] | None:
@@ -68,7 +69,7 @@ class SentenceTagger:
         rows, space = self._space.at_least(len(tokens))
         scratch = self._scratch.at_least(len(data))
         count = len(tokens)
-        known, dropped, bits = _tag(
+        known, dropped, bits = self._tag.call(
             np.frombuffer(data, np.uint8), count, self.weights, self.viterbi, scratch, rows, space
         )
         return None if known < 0 else (Tagged(space.labels[0, 0, :count].tolist(), known, dropped, bits < 128), data)

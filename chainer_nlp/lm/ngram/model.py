@@ -9,6 +9,7 @@ import numpy as np
 from chainer_nlp.kernels.ngrams import trie as kernels
 from chainer_nlp.kernels.ngrams.trie import NOTHING, Trie
 from chainer_nlp.kernels.ngrams.words import Lexicon, looked_up
+from chainer_nlp.kernels.runtime.compiler import FixedTypes
 from chainer_nlp.lm.language_model import LanguageModel, WordScore
 from chainer_nlp.lm.ngram import tables
 from chainer_nlp.lm.ngram.arpa import write_arpa
@@ -31,6 +32,14 @@ class NgramModel(LanguageModel):
         self.order = trie.order
         self.counts = np.diff(tables.level_starts(trie, len(vocabulary))).tolist()
         self._reads_words = vocabulary.tokenizer.name == "space"
+        self._score_line, self._score_last = FixedTypes(kernels.score_line), FixedTypes(kernels.score_last)
+
+    def __reduce__(self) -> Any:
+        return type(self), (self.vocabulary, self.trie)
+
+    @functools.cached_property
+    def _index(self) -> np.ndarray:
+        return kernels.index_of(self.trie)
 
     @functools.cached_property
     def _lexicon(self) -> Lexicon:
@@ -44,7 +53,7 @@ class NgramModel(LanguageModel):
         text = np.frombuffer(line.encode("utf-8", ERRORS), np.uint8)
         marks = START if bos else NOTHING, END if eos else NOTHING
         scratch = np.empty(len(line) + 2, np.int32)
-        total, size, unknown = kernels.score_line(self.trie, self._lexicon, text, *marks, scratch)
+        total, size, unknown = self._score_line.call(self.trie, self._index, self._lexicon, text, *marks, scratch)
         vocabulary.unknown_check.observe(unknown, size, lambda: vocabulary.unknown_tokens(sentences))
         return [total]
 
@@ -66,7 +75,7 @@ class NgramModel(LanguageModel):
 
     def _scored(self, sentences: Sequences, bos: bool) -> list[np.ndarray]:
         opened = sentences.preceded_by(START if bos else NOTHING)
-        figures = kernels.score(self.trie, opened.ids.astype(np.int32, copy=False))
+        figures = kernels.score(self.trie, self._index, opened.ids.astype(np.int32, copy=False))
         is_word = np.ones(len(opened.ids), bool)
         is_word[opened.starts[:-1]] = False
         return [each[is_word] for each in figures]
@@ -76,7 +85,7 @@ class NgramModel(LanguageModel):
 
     def score_next(self, state: Any, word: str) -> tuple[WordScore, Any]:
         ids = (*self._checked(state), number := self.id_of(word))
-        log_prob, order = kernels.score_last(self.trie, np.array(ids, np.int32))
+        log_prob, order = self._score_last.call(self.trie, self._index, np.array(ids, np.int32))
         return WordScore(log_prob, order, number == UNKNOWN), ids[len(ids) - min(order, self.trie.order - 1) :]
 
     def _checked(self, state: Any) -> tuple[int, ...]:
