@@ -208,9 +208,7 @@ def evaluate(args: Namespace) -> None:
             raise InputError("--columns is for a result file; a model knows where its labels are")
         figures = keys.evaluate(chainer_nlp.load(args.model, "crf", args.device), file, args.scheme, details)
     elif args.scheme is not None or args.device != "cpu" or details:
-        raise InputError(
-            "--scheme, --device, --errors, --confusions and --unseen need a model; name it before the file"
-        )
+        raise InputError("--scheme, --device, --errors, --confusions and --unseen need a model; name the model first")
     else:
         figures = results.score_result(file, args.columns)
     if not args.json:

@@ -29,6 +29,7 @@ ARCHITECTURES = {
         },
         rates={"sgd": 0.5, "adagrad": 0.05, "adam": 0.004},
         enough=_WORDS_TO_SEE,
+        gentleness=0.05,
     ),
     "rnn": Architecture(
         "lm.rnn:RNNLM",

@@ -31,6 +31,7 @@ ARCHITECTURES = {
         },
         rates={"sgd": 0.5, "adagrad": 0.05, "adam": 0.003},
         enough=_TOKENS_TO_SEE,
+        gentleness=0.05,
     ),
     "encdec": Architecture(
         "mt.encoder_decoder:EncoderDecoder",

@@ -11,13 +11,22 @@ from chainer_nlp.text.vocabulary import PLACEHOLDER
 
 Ranked: TypeAlias = list[tuple[str, float]]  # translations and their scores, best first
 
+_LONGEST_LOOP = 12  # tokens
 _TAKES_NO_SPACE = re.compile(rf"[{UNSPACED}\u3000-\u303f\uff01-\uff65]")
 
 
-def is_sound(source: Sequence[str], translation: Sequence[str], limit: int) -> bool:
-    """Whether these tokens end by themselves, and have each of the source's placeholders once."""
-    placeholders = (sorted(PLACEHOLDER.findall("".join(tokens))) for tokens in (source, translation))
-    return 0 < len(translation) < limit and next(placeholders) == next(placeholders)
+def has_each_placeholder(source: Sequence[str], translation: Sequence[str]) -> bool:
+    ours, theirs = (sorted(PLACEHOLDER.findall("".join(tokens))) for tokens in (source, translation))
+    return ours == theirs
+
+
+def loop_in(words: Sequence[int]) -> int | None:
+    """Where a run of ids that comes three times in a row first ends."""
+    for end in range(1, len(words) - 1):
+        for size in range(1, min(end, _LONGEST_LOOP) + 1):
+            if words[end - size : end] == words[end : end + size] == words[end + size : end + 2 * size]:
+                return end
+    return None
 
 
 def of_whole_line(sentences: Sequence[Ranked], n: int, tokenizer: str) -> Ranked:

@@ -33,7 +33,7 @@ class LengthLimit:
     @classmethod
     def learnt_from(cls, sources: np.ndarray, targets: np.ndarray, follows_source: bool) -> "LengthLimit":
         """From the lengths of the training pairs."""
-        ratio = max(1, float(targets.sum() / max(1, sources.sum())))
+        ratio = max(1.0, float(targets.sum() / max(1, sources.sum())))
         excess = np.quantile(targets - 2 * ratio * sources, 1 - _TOO_LONG, method="higher")
         return cls(ratio, _LEAST_SLACK + max(0, math.ceil(excess)) if follows_source else None)
 

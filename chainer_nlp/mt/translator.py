@@ -18,7 +18,7 @@ from chainer_nlp.mt.beam_search import Hypothesis
 from chainer_nlp.mt.glossary import Glossary, Terms
 from chainer_nlp.mt.measures import bleu, bleu_tokenizer, chrf
 from chainer_nlp.mt.network import TranslationNetwork
-from chainer_nlp.mt.outputs import Ranked, is_sound, of_whole_line
+from chainer_nlp.mt.outputs import Ranked, has_each_placeholder, loop_in, of_whole_line
 from chainer_nlp.mt.placeholders import restored
 from chainer_nlp.mt.preparation import Preparation, Sentence
 from chainer_nlp.mt.search import MAX_TOKENS, LengthLimit, Search
@@ -232,21 +232,30 @@ class Translator(NeuralModel):
     def _pass_over_faults(
         self, results: list[list[Hypothesis]], sources: Sequences, limits: np.ndarray, search: Search
     ) -> None:
-        """Where the best hypothesis is faulty, begin the list at the beam's best sound one."""
+        """Where the best hypothesis is faulty, begin the list at the best sound one, or else cut its loop off."""
         source_ids = sources.tolist()
 
-        def sound(number: int, hypothesis: Hypothesis) -> bool:
-            tokens = self.source.tokens(source_ids[number]), self.target.tokens(hypothesis.words)
-            return not limits[number] or is_sound(*tokens, limits[number])
+        def loop_of(number: int, words: list[int]) -> int | None:
+            is_long = len(words) > self.length_limit.ratio * len(source_ids[number])
+            return loop_in(words) if is_long and loop_in(source_ids[number]) is None else None
 
-        doubtful = np.array([n for n, found in enumerate(results) if not sound(n, found[0])], int)
-        if len(doubtful):
-            beams = self.decoding(
-                lambda network: search.whole_beam().run(network, sources.take(doubtful), limits[doubtful])
-            )
-            for number, found in zip(doubtful.tolist(), beams, strict=True):
-                first = next((k for k, hypothesis in enumerate(found) if sound(number, hypothesis)), 0)
-                results[number] = found[first : first + search.n]
+        def is_sound(number: int, words: list[int]) -> bool:
+            tokens = self.source.tokens(source_ids[number]), self.target.tokens(words)
+            return 0 < len(words) < limits[number] and has_each_placeholder(*tokens) and not loop_of(number, words)
+
+        doubtful = np.array(
+            [n for n, found in enumerate(results) if limits[n] and not is_sound(n, found[0].words)], int
+        )
+        if not len(doubtful):
+            return
+        beams = self.decoding(
+            lambda network: search.whole_beam().run(network, sources.take(doubtful), limits[doubtful])
+        )
+        for number, found in zip(doubtful.tolist(), beams, strict=True):
+            first = next((k for k, hypothesis in enumerate(found) if is_sound(number, hypothesis.words)), 0)
+            score, words, attended = found[first]
+            end = loop_of(number, words)
+            results[number] = [Hypothesis(score, words[:end], attended[:end]), *found[first + 1 : first + search.n]]
 
     def _check_limits(self, lengths: np.ndarray, limits: np.ndarray, search: Search) -> None:
         if self.warns_of_limit and search.max_length is None and np.count_nonzero(limits[lengths == limits]):

@@ -1,7 +1,7 @@
 """The segmenter that users load."""
 
 import functools
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -73,7 +73,7 @@ class Segmenter:
     def evaluate(self, sentences: Iterable[Any], dictionary: Any = None) -> dict[str, Any]:
         """Split segmented text anew. Percentages: `precision`, `recall` and `f1` of words, `accuracy` of characters."""
         text = segmented(sentences, "sentences", self.tagger.form)
-        found = Characters.of(self._spaced(text.lines(with_spaces=False), dictionary))
+        found = Characters.of(self._spaced(text.lines(with_spaces=False), dictionary, text.line_places))
         figures = compare(text.truth(), found.truth(), text.starts)
         return {
             **{name: figures[name] for name in ("precision", "recall", "f1", "accuracy")},
@@ -87,7 +87,7 @@ class Segmenter:
     def __getstate__(self) -> dict[str, Any]:
         return {"tagger": self.tagger}
 
-    def _spaced(self, lines: Sequence[str], dictionary: Any) -> list[str]:
+    def _spaced(self, lines: Sequence[str], dictionary: Any, places: Callable[[int], str] | None = None) -> list[str]:
         fixed = self._rules.fixed(lines)
         if dictionary is not None:
             codes, starts = codes_of(lines)
@@ -95,7 +95,7 @@ class Segmenter:
             keep_whole(Dictionary.of(dictionary).trie, codes, starts, fixed)
         if (compiled := self.tagger.compiled) is not None:
             return compiled.add_spaces(lines, fixed)
-        text = Characters.of(lines)
+        text = Characters.of(lines, places)
         decoded = self.tagger.decode(text, fixed=text.certain(lines, fixed))
         labels = np.concatenate([np.empty(0, np.int32), *(done.best.labels[0] for done in decoded)])
         return with_spaces(lines, (labels == BEGINS) & ~text.spaced)

@@ -41,11 +41,9 @@ class TextFile:
         return replace(self, keep_bytes=True)
 
     def peeked(self) -> tuple[str, Self]:
-        """The first lines that arrive and are not all blank; and a file to read in place of this one, pipe or not."""
+        """The first lines that arrive; and a file to read in place of this one, pipe or not."""
         texts = self.texts()
-        first = ""
-        while not first.strip() and (more := next(texts, "")):
-            first += more
+        first = next(texts, "")
         return first, replace(self, begun=itertools.chain(filter(None, [first]), texts))
 
     def __iter__(self) -> Iterator[str]:

@@ -36,6 +36,7 @@ class Architecture:
         enough: how many words or pairs it should see, which sets the epochs if their default is None.
         tied: settings that can only equal another, as {"embed": "hidden"}.
         is_float32: whether it always trains in float32, as the article's models do.
+        gentleness: the share of its learning rate at which it goes on from a finished model.
     """
 
     implementation: str | type
@@ -44,6 +45,7 @@ class Architecture:
     enough: int = 0
     tied: Mapping[str, str] = field(default_factory=dict)
     is_float32: bool = False
+    gentleness: float = 0.2
 
     @property
     def is_network(self) -> bool:

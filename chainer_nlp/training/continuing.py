@@ -1,8 +1,9 @@
 """Going on from a finished model: reading it, the settings that follow from it, and room for new words and labels."""
 
+import contextlib
 import dataclasses
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +15,6 @@ from chainer_nlp.training.architecture import Architecture
 from chainer_nlp.training.ranks import ranks
 from chainer_nlp.training.settings import Settings
 
-GENTLE = 0.2  # of the architecture's learning rate
 _SHAPE = "embed", "hidden", "layers", "tie", "order", "context"
 _OF_ONE_RUN = "lr", "epochs", "patience", "precision", "schedule", "warmup", "batch_size", "vocab"
 
@@ -50,7 +50,7 @@ def continued_settings(architecture: Architecture, initial: Initial, given: Mapp
     for key in sorted(given.keys() & _SHAPE):
         if (old := saved.value_of(key)) != (new := settings.value_of(key)):
             raise Refusal(f"this model has {key} {old}, and cannot go on with {new}")
-    return settings if "lr" in given else dataclasses.replace(settings, lr=GENTLE * settings.lr)
+    return settings if "lr" in given else dataclasses.replace(settings, lr=architecture.gentleness * settings.lr)
 
 
 def _is_single(value: Any, default: Any) -> bool:
@@ -82,3 +82,12 @@ def _overlaid(known: np.ndarray, fresh: np.ndarray) -> np.ndarray:
     weights = (known.mean(axes, keepdims=True) + spread * fresh).astype(fresh.dtype)
     weights[tuple(map(slice, known.shape))] = known
     return weights
+
+
+@contextlib.contextmanager
+def hastened(rows: Sequence[Any], factor: float) -> Iterator[None]:
+    """Multiply a step's change to some views of weights. New words could not be learnt at a gentle rate."""
+    before = [each.copy() for each in rows]
+    yield
+    for each, old in zip(rows, before, strict=True):
+        each += (factor - 1) * (each - old)

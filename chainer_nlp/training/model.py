@@ -27,6 +27,7 @@ class NeuralModel(abc.ABC):
 
     settings: Any
     history: list[dict[str, float]]  # each epoch's figures
+    first_new_rows: Mapping[str, int] = {}  # of the weights that have grown since the model that it goes on from
 
     def hold(self, network: Any, settings: Settings | None) -> None:
         self.private_network = network
@@ -67,7 +68,9 @@ class NeuralModel(abc.ABC):
         from chainer_nlp.links.weights import set_weights, weights_of
 
         old, fresh = weights_of(other.private_network), weights_of(self.private_network)
-        set_weights(self.private_network, grown(old, fresh, self.stacked_tables()))
+        set_weights(self.private_network, grown(old, fresh, stacks := self.stacked_tables()))
+        longer = (name for name, array in fresh.items() if array.shape[:1] > old[name].shape[:1] and name not in stacks)
+        self.first_new_rows = {name: len(old[name]) for name in longer}
         self.renew_stamp()
         return self
 

@@ -41,8 +41,11 @@ class Position:
     loss: float = 0.0  # summed over those batches
     words: int = 0
     cooling_after: int = 0  # the epoch after which training went back to the best one, if it has
+    first_new_rows: dict[str, int] = dataclasses.field(default_factory=dict)  # see `NeuralModel`
+    haste: float = 1.0  # how many times the learning rate those rows get
 
     def __post_init__(self) -> None:
+        require(all(isinstance(row, int) for row in self.first_new_rows.values()) and 1 <= self.haste < math.inf)
         counts = self.steps, self.epoch, self.batch, self.words, self.cooling_after
         require(all(isinstance(count, int) and 0 <= count < 2**62 for count in counts) and math.isfinite(self.loss))
 
@@ -100,6 +103,8 @@ class Run:
             Settings(**initial.stored.header["settings"])
             with refusing():
                 self.settings = continued_settings(self.architecture, initial, self.given)
+        usual_rate = self.architecture.rates[self.settings.optimizer]
+        self.position.haste = min(max(1.0, usual_rate / self.settings.lr), 1 / self.architecture.gentleness)
 
     def _settle_precision(self) -> None:
         """The choice is saved with the run, which thus resumes in the same precision on any processor."""

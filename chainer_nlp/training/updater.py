@@ -14,6 +14,7 @@ from chainer_nlp.kernels.products.choosing import PRECISIONS
 from chainer_nlp.store.scratch import Scratch
 from chainer_nlp.training.averaging import Average
 from chainer_nlp.training.configuration import configured
+from chainer_nlp.training.continuing import hastened
 from chainer_nlp.training.optimizer import FusedOptimizer
 from chainer_nlp.training.own_networks import seeded
 from chainer_nlp.training.ranks import ranks
@@ -33,6 +34,7 @@ class Updater(chainer.training.Updater):
         self.task = task
         self.position = position
         self.model = task.model
+        position.first_new_rows |= self.model.first_new_rows
         self.settings = settings = task.model.settings
         self.optimizer = FusedOptimizer(settings.optimizer, settings.lr, settings.clip, settings.weight_decay)
         self.optimizer.setup(self.model.private_network)
@@ -58,7 +60,10 @@ class Updater(chainer.training.Updater):
         position = self.position
         batch = self.batches[position.batch]
         self.optimizer.lr = self.rate_at(position.steps)
-        position.loss += self.optimizer.update(self._loss, ranks.share(batch), divisor=len(batch))
+        parameters = self.optimizer.gradients.parameters
+        new_rows = [parameters[name].array[row:] for name, row in position.first_new_rows.items() if name in parameters]
+        with hastened(new_rows, position.haste):
+            position.loss += self.optimizer.update(self._loss, ranks.share(batch), divisor=len(batch))
         self.model.renew_stamp()
         position.words += self.task.words(batch)
         position.steps += 1

@@ -159,3 +159,9 @@ def test_any_damage_is_refused_or_harmless(start, size, text):
         refusal = "model.arpa"
         assert np.isfinite(model.score(LINES)).all()
     assert refusal.startswith("model.arpa")
+
+
+def test_a_capital_unk_is_the_unknown_word_unless_there_is_another():
+    alone = chainer_nlp.load(written(ARPA.replace("café", "<UNK>")))
+    beside = chainer_nlp.load(written(ARPA.replace("café", "<UNK>").replace("\tb", "\t<unk>").replace(" b", " <unk>")))
+    assert (alone.full_scores("a b zebra")[2].order, "<UNK>" in alone, "<UNK>" in beside) == (3, False, True)

@@ -89,3 +89,10 @@ def test_an_ensemble_averages_probabilities_and_searches_by_them(translator, cor
     assert cli("quantize both small").status == cli("mt translate small", b"ba de").status == 0
     chainer_nlp.train_translator(["a b"], ["c"], "odd", hidden=4, embed=4, epochs=1)
     assert cli("mt combine a odd out").refused("odd: its source vocabulary differs from that of a")
+
+
+def test_a_network_that_loops_says_its_word_once(translator):
+    looping = chainer_nlp.Translator.from_stored(translator.stored())
+    looping.network.target.b.array[looping.target.ids["BA"]] += 100
+    looping.network.target.b.array[2] -= 100  # the end symbol's
+    assert looping.translate(["ba de"]) == ["BA"]

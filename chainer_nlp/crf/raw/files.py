@@ -19,7 +19,7 @@ from chainer_nlp.text.reader import TextFile
 from chainer_nlp.text.sequences import cut_at
 
 FORMATS = "columns", "json", "conllu"
-_CONLLU = re.compile(r"\s*# *(sent_id|text|newdoc|newpar|global\.columns)\b|\s*(#.*\n)*1(-\d+)?(\t[^\t\n]*){9}\n")
+_CONLLU = re.compile(r"\s*# *(newdoc|newpar|(sent_id|text|global\.columns) *=)|\s*(#.*\n)*1(-\d+)?(\t[^\t\n]*){9}\n")
 _SAMPLE_LINES = 200
 
 

@@ -28,6 +28,7 @@ from chainer_nlp.text.vocabulary import END, START, SYMBOLS, UNKNOWN, Vocabulary
 log = logging.getLogger(__name__)
 
 _UNLISTED_UNKNOWN = -100.0  # log10, as KenLM has it, where a file has no <unk>
+_CAPITAL_UNKNOWN = "<UNK>"  # KenLM takes it for <unk>, and we do in a file that has no other
 _ENTRIES_AT_ONCE = 1 << 16
 _COUNT = re.compile(r"ngram\s+(\d{1,9})\s*=\s*(\d{1,18})")
 _HEADING = re.compile(r"\n[ \t]*\\.*")
@@ -48,7 +49,7 @@ def spelt_for_arpa(tokens: list[str]) -> list[str]:
 def write_arpa(path: PathLike, vocabulary: Vocabulary, trie: Trie) -> None:
     check_arpa_destination(path)
     words = spelt_for_arpa(vocabulary.words)
-    if clashes := {*SYMBOLS, *[WORD_START] * (" " in vocabulary)}.intersection(vocabulary.words):
+    if clashes := {*SYMBOLS, _CAPITAL_UNKNOWN, *[WORD_START] * (" " in vocabulary)}.intersection(vocabulary.words):
         raise InputError(
             f"{path}: the model has {min(clashes)} as an ordinary word, and ARPA would mistake it for a mark"
         )
@@ -121,6 +122,8 @@ class _Reader:
         self.levels: list[Level] = []
         self.entries: list[_Entries] = []
         self.entries_read = 0
+        self.unigrams: list[tuple[int, str]] = []  # held back until it is known how they spell the unknown word
+        self.has_capital_unknown = False
 
     def fault(self, line: int, cause: str) -> InputError:
         return InputError(f"{self.name}:{line}: {cause}")
@@ -131,6 +134,8 @@ class _Reader:
             self.counts = [] if text.strip() == "\\data\\" else None
         elif text.lstrip(" \t").startswith("\\"):
             return self._read_heading(line, text.strip(), self.counts)
+        elif self.order == 1:
+            self.unigrams.append((line, text))
         elif self.order:
             self._read_entries(line, text)
         else:
@@ -149,6 +154,8 @@ class _Reader:
     def _read_heading(self, line: int, heading: str, counts: list[int]) -> bool:
         if not counts:
             raise self.fault(line, "expected 'ngram 1=COUNT' after \\data\\")
+        if self.order == 1:
+            self._read_unigrams()
         if self.order and self.entries_read != counts[self.order - 1]:
             stated = f"the header states {counts[self.order - 1]:,}"
             raise self.fault(line, f"{self.entries_read:,} {self.order}-grams end here, but {stated}")
@@ -161,8 +168,15 @@ class _Reader:
         self.entries_read = 0
         return is_last
 
+    def _read_unigrams(self) -> None:
+        spellings = {name for _, text in self.unigrams for name in re.findall(r"\s(<unk>|<UNK>)\s", text)}
+        self.has_capital_unknown = spellings == {_CAPITAL_UNKNOWN}
+        for line, text in self.unigrams:
+            self._read_entries(line, text)
+
     def _read_entries(self, first_line: int, text: str) -> None:
-        data = np.frombuffer(text.replace("<UNK>", SYMBOLS[UNKNOWN]).encode(), np.uint8)
+        text = text.replace(_CAPITAL_UNKNOWN, SYMBOLS[UNKNOWN]) if self.has_capital_unknown else text
+        data = np.frombuffer(text.encode(), np.uint8)
         most = text.count("\n")
         grams, numbers, lines = np.empty((most, self.order), np.int32), np.empty((most, 2)), np.empty(most, np.int64)
         while (done := arpa_text.read_entries(data, self.words.table, grams, numbers, lines))[1] == arpa_text.NO_ROOM:

@@ -99,11 +99,8 @@ class NgramModel(LanguageModel):
         return state
 
     def predict(self, state: Any, ids: Sequence[int], bos: bool = True) -> tuple[Any, np.ndarray]:
-        history = self.start_state(bos) if state is None else state
-        for word in ids:
-            history = (
-                self.start_state() if word == END else (*history, word)[max(0, len(history) + 2 - self.trie.order) :]
-            )
+        read = (*(self.start_state(bos) if state is None else state), *ids)
+        history = read[max(0, len(read) + 1 - self.trie.order) :]
         _, words, log_probs, backoffs, children = self.trie
         following = log_probs[: len(self.vocabulary)].astype(np.float64)
         for first in reversed(range(len(history))):
