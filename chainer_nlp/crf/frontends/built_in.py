@@ -46,17 +46,12 @@ class BuiltInTagger(SparseTagger[Columns]):
         if old is None or old.usual is not None:
             held_out, usual = usual_labels(words, states, table.starts, dict(old.usual or {}) if old else {})
             of_tokens = [held_out, _listed(aids.lexicon, words, table.starts)]
-        templates = templates_for(len(tokens), order, has_lists=aids.lexicon is not None)
+        has_lists = aids.lexicon is not None
+        templates = old.model.observations.templates if old else templates_for(len(tokens), order, has_lists)
         examples = Examples(
             cells_for(tokens, of_tokens, table.starts, items, learn=True), states, longest_sentence(table)
         )
-        model = fit(
-            old.model.observations.templates if old else templates,
-            examples,
-            options,
-            BriefLog(),
-            old=old.model if old else None,
-        )
+        model = fit(templates, examples, options, BriefLog(), old=old.model if old else None)
         lists = aids.lexicon and aids.lexicon.header()
         tagger = cls(targets.labels, items, model, targets.states, layout=aids.layout, usual=usual, word_lists=lists)
         tagger.splitter = aids.splitter

@@ -77,7 +77,7 @@ def _tables(tagger: Tagger, file: TextFile, is_conllu: bool) -> tuple[Columns, C
 
 
 def _kind_of(beginning: str, tagger: Tagger) -> str:
-    """Columns have a token a line, and either tabs, or labels, or blank lines between sentences."""
+    """Columns have a token a line, and tabs, labels, stops on lines of their own, or blank lines between sentences."""
     if _CONLLU.match(beginning):
         return "conllu"
     lines = beginning.strip().split("\n")[:_SAMPLE_LINES]
@@ -89,8 +89,10 @@ def _kind_of(beginning: str, tagger: Tagger) -> str:
     labels = set(tagger.labels)
     has_labels = sum(not labels.isdisjoint(row[1:]) for row in rows) > 0.8 * len(rows)
     has_tabs = all("\t" in line for line in lines if len(line.split()) == width)
-    has_sentences = width <= 3 and (any(row[0] in ".!?。" for row in rows) or 0 < lines.count("") < len(rows) / 2)
-    return "columns" if has_labels or has_tabs or has_sentences or (tagger.columns_read or 1) > 1 else "text"
+    has_stops = any(row[0] in ".!?。" for row in rows)
+    has_sentences = width == 1 and 0 < lines.count("") < len(rows) / 3
+    is_columns = has_labels or has_tabs or has_stops or has_sentences
+    return "columns" if is_columns or (tagger.columns_read or 1) > 1 else "text"
 
 
 def _lines_of(words: Labels, table: Columns, is_conllu: bool) -> list[Line]:
