@@ -35,10 +35,15 @@ def _lines(name: str, count: int) -> list[str]:
     return (DATA / name).read_text("utf-8").split("\n\n" if name.endswith("tsv") else "\n")[:count]
 
 
-def models(count: int) -> dict[str, tuple[Callable[..., Any], Callable[[Any], list[Any]]]]:
-    """How to train each on `count` sentences, and how to decode with it."""
-    ja, en = _lines("sample_enja/train.ja", count), _lines("sample_enja/train.en", count)
-    rows = [[line.split("\t") for line in block.split("\n")] for block in _lines("sample_chunking/train.tsv", count)]
+def models(count: int, repeats: int = 1) -> dict[str, tuple[Callable[..., Any], Callable[[Any], list[Any]]]]:
+    """How to train each on `count` sentences, each said `repeats` times over, and how to decode with it."""
+    ja, en = (
+        [" ".join([line] * repeats) for line in _lines(f"sample_enja/train.{side}", count)] for side in ("ja", "en")
+    )
+    rows = [
+        [line.split("\t") for line in block.split("\n")] * repeats
+        for block in _lines("sample_chunking/train.tsv", count)
+    ]
     sentences, labels = [[row[:2] for row in block] for block in rows], [[row[2] for row in block] for block in rows]
     mt = functools.partial(chainer_nlp.train_translator, ja, en, dev=None, patience=0)
     lm, seg = (

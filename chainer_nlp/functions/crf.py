@@ -16,8 +16,9 @@ The decoding functions also take constraints, on which their probabilities are t
     legal        the result of `legal_labels`
 """
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar, cast
 
 import chainer
 import numpy as np
@@ -32,6 +33,8 @@ from chainer_nlp.kernels.crf.partition import Tables
 from chainer_nlp.kernels.runtime.dispatch import Array, array_module, contiguous, to_host
 from chainer_nlp.text.schemes import legal_sequences
 from chainer_nlp.text.sequences import check_ids, cut_at, starts_from
+
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class CRFLoss(FusedFunction):
@@ -154,6 +157,19 @@ def _on_host(labels: Any) -> np.ndarray:
     return np.array(labels) if isinstance(labels, Sequence) else to_host(chainer.as_array(labels))
 
 
+def _on_device_of_scores(function: Function) -> Function:
+    """A GPU is current only in the thread that chose it."""
+
+    @functools.wraps(function)
+    def call(scores: Any, *arguments: Any, **keywords: Any) -> Any:
+        arrays = scores[:1] if isinstance(scores, list | tuple) else [scores]
+        with chainer.backends.cuda.get_device_from_array(*map(chainer.as_array, arrays)):
+            return function(scores, *arguments, **keywords)
+
+    return cast(Function, call)
+
+
+@_on_device_of_scores
 def crf_log_likelihood(
     scores: Any, labels: Any, transitions: Any = None, *, reduce: str, local: Any = None, lengths: Any = None
 ) -> chainer.Variable:
@@ -172,6 +188,7 @@ def legal_labels(names: Sequence[str], scheme: str) -> Legal:
     return Legal(*legal_sequences(names, scheme))
 
 
+@_on_device_of_scores
 def crf_viterbi(
     scores: Any,
     transitions: Any = None,
@@ -186,6 +203,7 @@ def crf_viterbi(
     return batch.by_sentence(batch.decoder(fixed, legal).best().labels[0])
 
 
+@_on_device_of_scores
 def crf_nbest(
     scores: Any,
     transitions: Any = None,
@@ -201,6 +219,7 @@ def crf_nbest(
     return batch.decoder(fixed, legal).ranked(n)
 
 
+@_on_device_of_scores
 def crf_marginals(
     scores: Any,
     transitions: Any = None,

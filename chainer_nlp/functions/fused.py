@@ -75,8 +75,6 @@ class FusedFunction(chainer.FunctionNode):
 
 def scaled(arrays: Sequence[Array], factor: Array) -> Sequence[Array]:
     """Each array times a 0-dimensional `factor`, which for a loss is nearly always 1."""
-    return (
-        arrays
-        if isinstance(factor, np.ndarray) and factor == 1
-        else [array * factor.astype(array.dtype) for array in arrays]
-    )
+    if isinstance(factor, np.ndarray) and factor == 1:
+        return arrays
+    return [array * factor.astype(array.dtype, copy=False) for array in arrays]

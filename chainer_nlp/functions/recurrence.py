@@ -1,5 +1,6 @@
 """An RNN or LSTM over a batch of whole sequences."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -37,15 +38,19 @@ class Recurrence(FusedFunction):
             self.kept = len(keep)
         self.layout = kernels.StepLayout(cell, steps.ids.astype(np.int64, copy=False), steps.starts, directions, keep)
 
+    @functools.cached_property
+    def zero(self) -> Array:
+        return array_module(self.W).zeros((len(self.layout.lengths), self.W.shape[-1]), self.W.dtype)
+
     def compute(self, inputs: Array, W: Array, b: Array, *initial: Array) -> Sequence[Array]:
-        xp = array_module(W)
         state_shape = (len(self.layout.lengths), W.shape[-1])
         width, remainder = divmod(len(W), self.layout.directions)
         if W.ndim != 2 or remainder or not width or width != GATES[self.layout.cell] * W.shape[1]:
             raise InputError(f"Recurrence: W has shape {W.shape}, where an RNN needs (H, H), and an LSTM (4H, H)")
         if not len(self.layout.lengths):
             raise InputError("Recurrence: the batch is empty")
-        self.zero = xp.zeros(state_shape, W.dtype)
+        self.table = inputs
+        self.W = W
         c0, h0 = initial or (self.zero, self.zero)
         self.expect_shapes(
             inputs=(inputs, (len(inputs), width)),
@@ -54,8 +59,6 @@ class Recurrence(FusedFunction):
             h0=(h0, state_shape),
         )
         check_ids(self.layout.index, len(inputs))
-        self.table = inputs
-        self.W = W
         self.trace = kernels.forward(inputs, W, b, c0, h0, self.layout, self.products)
         c = self.trace.c
         h = self.trace.h

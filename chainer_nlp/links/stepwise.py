@@ -8,27 +8,28 @@ import numpy as np
 
 from chainer_nlp import functions
 from chainer_nlp.errors import InputError
-from chainer_nlp.kernels.runtime.dispatch import Array, array_module
+from chainer_nlp.kernels.runtime.dispatch import Array
+from chainer_nlp.kernels.runtime.uploads import indices_for
 from chainer_nlp.text.sequences import Sequences
 
 State: TypeAlias = Sequence[Any]  # arrays or Variables, each with a row for every sentence
 Step: TypeAlias = Callable[[State, Array], tuple[chainer.Variable, State]]
 
 
-def select(state: State, rows: np.ndarray) -> State:
+def select(state: State, rows: Array) -> State:
     """Those rows of each of its parts."""
 
     def of(part: Any) -> Any:
         if not (isinstance(part, chainer.Variable) and part.requires_grad and chainer.config.enable_backprop):
             array = chainer.as_array(part)
-            return array.take(array_module(array).asarray(rows), axis=0)
+            return array.take(indices_for(array, rows), axis=0)
         taken = functions.take_rows(part.reshape(len(part), part.size // len(part)), rows)
         return taken.reshape(len(rows), *part.shape[1:])
 
     return [of(part) for part in state]
 
 
-def checked_step(step: Step, state: State, words: np.ndarray, xp: Any) -> tuple[chainer.Variable, State]:
+def checked_step(step: Step, state: State, words: Array, xp: Any) -> tuple[chainer.Variable, State]:
     logits, state = step(state, xp.asarray(words.astype(np.int32)))
     if not (isinstance(state, list | tuple) and all(len(part) == len(words) for part in [logits, *state])):
         raise InputError("`step` must return (logits, state), where state is a list; each has a row for every word")

@@ -6,6 +6,7 @@ import chainer
 import numpy as np
 
 from chainer_nlp import functions
+from chainer_nlp.kernels.nn import lookup
 from chainer_nlp.kernels.runtime.dispatch import Array
 from chainer_nlp.links.derived import PackedWeights
 from chainer_nlp.links.embedding import Embedding
@@ -33,6 +34,10 @@ class WordLayer(chainer.Chain):
         words = np.empty(len(vectors), np.int64)
         words[rows.ids] = sentences.ids
         return dropout.on_rows(vectors, words, self.scale), rows
+
+    def vectors(self, words: Array) -> Array:
+        """For a search, whose words are on this layer's device already."""
+        return lookup.take(self.table.W.array, words) * self.scale
 
     def losses(
         self, x: Any, targets: np.ndarray, smoothing: float = 0, rows: np.ndarray | None = None

@@ -86,7 +86,9 @@ class AttentionModel(TranslationNetwork):
         sources, targets = paired(sources, targets)
         dropout = dropout or DropoutState()
         inputs = dropout.on_words(targets.preceded_by(START), blank=START)
-        x, _, _ = self._decode(*self.encode(sources, dropout), inputs, inputs.lengths, dropout)
+        memory, state = self.encode(sources, dropout)
+        x, steps = self.target(inputs, dropout)
+        x, _, _ = self._decode(memory, state, x, steps, inputs.lengths, dropout)
         return self.target.losses(x, targets.followed_by(END).ids, smoothing)
 
     def encode(self, sources: Sequences, dropout: DropoutState | None = None) -> tuple[Memory, State]:
@@ -100,9 +102,10 @@ class AttentionModel(TranslationNetwork):
             state += last
         return Memory(x, [layer.key(x) for layer in self.decoder], sources.lengths), state
 
-    def extend(self, memory: Memory, state: State, words: np.ndarray, counts: np.ndarray) -> tuple[Array, State, Array]:
+    def extend(self, memory: Memory, state: State, words: Array, counts: np.ndarray) -> tuple[Array, State, Array]:
         """Read one word for each hypothesis, of which each source has `counts`: logits, state, attention weights."""
-        x, state, weights = self._decode(memory, state, Sequences.singles(words), counts, DropoutState())
+        steps = Sequences.singles(np.arange(len(words)))
+        x, state, weights = self._decode(memory, state, self.target.vectors(words), steps, counts, DropoutState())
         return self.target.logits(x), state, weights
 
     def for_search(self) -> AttentionNetwork:
@@ -122,18 +125,20 @@ class AttentionModel(TranslationNetwork):
     def alignments(self, sources: Sequences, targets: Sequences) -> Array:
         """The top layer's attention weights, with a row for each target word and end symbol."""
         inputs = targets.preceded_by(START)
-        return self._decode(*self.encode(sources), inputs, inputs.lengths, DropoutState())[2]
+        x, steps = self.target(inputs, DropoutState())
+        return self._decode(*self.encode(sources), x, steps, inputs.lengths, DropoutState())[2]
 
     def _decode(
-        self, memory: Memory, state: State, inputs: Sequences, counts: np.ndarray, dropout: DropoutState
+        self, memory: Memory, state: State, x: Any, steps: Sequences, counts: np.ndarray, dropout: DropoutState
     ) -> Any:
-        x, steps = self.target(inputs, dropout)
+        """`steps` lists each sentence's rows of the word vectors x."""
+        inputs = steps.numbered()
         new_state = []
         for height, (layer, keys) in enumerate(zip(self.decoder, memory.keys, strict=True)):
             every_h, *last = layer.lstm(x, steps, state[2 * height : 2 * height + 2])
             attended, weights = functions.attention(every_h, keys, memory.values, counts, memory.lengths)
             mixed = dropout.on_tokens(layer.mix(attended, tanh=True), inputs)
             x = mixed + x if height and mixed.shape == x.shape else mixed
-            steps = inputs.numbered()
+            steps = inputs
             new_state += last
         return x, new_state, weights

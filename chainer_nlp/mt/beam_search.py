@@ -2,15 +2,16 @@
 
 Each source keeps its best `width` extensions at every step. One that ends leaves the beam, which narrows by one.
 So a width of 1 is greedy search, and one wider than the number of possible outputs enumerates them all.
-The built-in networks have a compiled form of it for the CPU, in `kernels.search.beams`.
+The built-in networks have a compiled form of it for the CPU, in `kernels.search.beams`. On a GPU, any network's
+hypotheses stay in `kernels.cuda.beams`.
 """
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from chainer_nlp.kernels.runtime.dispatch import to_host
+from chainer_nlp.kernels.runtime.dispatch import device_for, to_host
 from chainer_nlp.kernels.search import beams
 from chainer_nlp.kernels.search.extensions import Beams, best_extensions
 from chainer_nlp.links.stepwise import select
@@ -34,9 +35,12 @@ class _Step(NamedTuple):
 
 
 class _Ending(NamedTuple):
-    score: float
+    log_prob: float
     length: int
     row: int  # among the hypotheses of that length
+
+
+_History: TypeAlias = tuple[list[_Step], list[list[_Ending]]]  # the steps, and each source's endings
 
 
 def beam_search(
@@ -49,7 +53,9 @@ def beam_search(
 ) -> list[list[Hypothesis]]:
     """Each source's `keep` best hypotheses, best first. One that reaches `limits[s]` words is made to end."""
     if (weights := network.compiled()) is None:
-        return _step_by_step(network, sources, limits, width, length_penalty, keep)
+        search = _on_gpu if _suits_gpu(network, width) else _step_by_step
+        steps, endings = search(network, sources, limits, width)
+        return [_best(own, steps, length_penalty, keep) for own in endings]
     order = sources.lengths.argsort(kind="stable")
     ordered = sources.take(order) if len(order) > 1 else sources
     check_ids(ordered.ids, weights.source_words)
@@ -66,9 +72,31 @@ def beam_search(
     ]
 
 
-def _step_by_step(
-    network: TranslationNetwork, sources: Sequences, limits: np.ndarray, width: int, length_penalty: float, keep: int
-) -> list[list[Hypothesis]]:
+def _suits_gpu(network: TranslationNetwork, width: int) -> bool:
+    if device_for(next(network.params()).array) != "cuda":
+        return False
+    from chainer_nlp.kernels.cuda.beams import MAX_WIDTH
+
+    return width <= MAX_WIDTH
+
+
+def _on_gpu(network: TranslationNetwork, sources: Sequences, limits: np.ndarray, width: int) -> _History:
+    from chainer_nlp.kernels.cuda.beams import DeviceBeams
+
+    memory, state = network.encode(sources)
+    live = DeviceBeams(next(network.params()).array, limits, int(width), START, END)
+    counts = np.full(len(sources), width)
+    for _ in range(limits.max() + 1):
+        logits, state, weights = network.extend(memory, select(state, live.parents), live.words, counts)
+        live.advance(logits, weights)
+        if live.is_over():
+            break
+    steps, endings = live.history()
+    found = [[_Ending(total, int(length), int(row)) for total, length, row in own] for own in endings]
+    return [_Step(*step) for step in steps], found
+
+
+def _step_by_step(network: TranslationNetwork, sources: Sequences, limits: np.ndarray, width: int) -> _History:
     memory, state = network.encode(sources)
     count = len(sources)
     room = np.full(count, width)
@@ -81,14 +109,14 @@ def _step_by_step(
     while len(owners):
         length = len(steps)
         counts = np.bincount(owners, minlength=count)
-        logits, state, weights = network.extend(memory, state, last_words, counts)
+        logits, state, weights = network.extend(memory, state, network.xp.asarray(last_words), counts)
         live = Beams(log_probs, starts_from(counts), room, must_end=limits <= length)
         parents, words, totals = best_extensions(logits, live, START, END)
 
         ends = words == END
         ended = parents[ends]
         for source, row, total in zip(owners[ended].tolist(), ended.tolist(), totals[ends].tolist(), strict=True):
-            endings[source].append(_Ending(total / (length + 1) ** length_penalty, length, row))
+            endings[source].append(_Ending(total, length, row))
         room -= np.bincount(owners[ended], minlength=count)
 
         parents = parents[~ends]
@@ -99,11 +127,16 @@ def _step_by_step(
         steps.append(_Step(parents.tolist(), last_words.tolist(), attended.tolist()))
         owners = owners[parents]
         state = select(state, parents)
-    ranked = (sorted(found, key=lambda ending: -ending.score)[:keep] for found in endings)
-    return [[_traced_back(ending, steps) for ending in found] for found in ranked]
+    return steps, endings
 
 
-def _traced_back(ending: _Ending, steps: list[_Step]) -> Hypothesis:
+def _best(endings: list[_Ending], steps: list[_Step], length_penalty: float, keep: int) -> list[Hypothesis]:
+    scored = [(ending.log_prob / (ending.length + 1) ** length_penalty, ending) for ending in endings]
+    ranked = sorted(scored, key=lambda pair: -pair[0])[:keep]
+    return [Hypothesis(score, *_traced_back(ending, steps)) for score, ending in ranked]
+
+
+def _traced_back(ending: _Ending, steps: list[_Step]) -> tuple[list[int], list[int]]:
     row = ending.row
     words = []
     attended = []
@@ -111,4 +144,4 @@ def _traced_back(ending: _Ending, steps: list[_Step]) -> Hypothesis:
         words.append(step.words[row])
         attended.append(step.attended[row])
         row = step.parents[row]
-    return Hypothesis(ending.score, words[::-1], attended[::-1])
+    return words[::-1], attended[::-1]

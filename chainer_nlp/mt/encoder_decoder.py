@@ -13,6 +13,7 @@ import numpy as np
 
 from chainer_nlp import functions
 from chainer_nlp.errors import InputError
+from chainer_nlp.kernels.nn import lookup
 from chainer_nlp.kernels.runtime import dispatch
 from chainer_nlp.kernels.runtime.dispatch import Array
 from chainer_nlp.kernels.search import greedy
@@ -87,11 +88,12 @@ class EncoderDecoder(TranslationNetwork):
         """For beam search. There is no memory of the source beside the state."""
         return None, self._bridged(sources)
 
-    def extend(self, memory: None, state: State, words: np.ndarray, counts: np.ndarray) -> tuple[Array, State, None]:
+    def extend(self, memory: None, state: State, words: Array, counts: np.ndarray) -> tuple[Array, State, None]:
         """For beam search: read one word for each hypothesis. The first is <s>, which this model skips."""
-        if words[0] != START:
-            y, steps = self.w_yq(Sequences.singles(words))
-            state = list(self.w_qq.recur("lstm", y, steps, state)[1:])
+        y = lookup.take(self.w_yq.W.array, words)
+        _, *read = self.w_qq.recur("lstm", y, Sequences.singles(np.arange(len(words))), state)
+        skips = (words == START)[:, None]  # a GPU would have to stop to answer an `if`
+        state = [self.xp.where(skips, chainer.as_array(old), new.array) for old, new in zip(state, read, strict=True)]
         return self.w_jy(self.w_qj(state[1], tanh=True)).array, state, None
 
     def for_search(self) -> ArticleNetwork:

@@ -41,7 +41,7 @@ class EnsembleNetwork(TranslationNetwork):
         bounds = itertools.pairwise(itertools.accumulate(map(len, states), initial=0))
         return list(zip(memories, bounds, strict=True)), list(itertools.chain(*states))
 
-    def extend(self, memory: Any, state: State, words: np.ndarray, counts: np.ndarray) -> tuple[Array, State, Array]:
+    def extend(self, memory: Any, state: State, words: Array, counts: np.ndarray) -> tuple[Array, State, Array]:
         steps = (
             member.extend(own, state[low:high], words, counts)
             for member, (own, (low, high)) in zip(self.members, memory, strict=True)

@@ -45,7 +45,9 @@ class TranslationNetwork(chainer.Chain):
     @classmethod
     def from_settings(cls, vocab: tuple[int, int], settings: Settings, seed: Any) -> Self:
         def trial(network: Self) -> None:
-            logits = network.extend(*network.encode(Sequences.of([[END]])), np.array([START]), np.ones(1, int))[0]
+            logits = network.extend(
+                *network.encode(Sequences.of([[END]])), network.xp.asarray([START]), np.ones(1, int)
+            )[0]
             if logits.shape[1] != vocab[1]:
                 raise InputError(f"{cls.__name__} gives {logits.shape[1]} logits, for a vocabulary of {vocab[1]}")
 
@@ -78,8 +80,11 @@ class TranslationNetwork(chainer.Chain):
         ended = sources.followed_by(END)
         return None, self.start(ended.cut(self.xp.asarray(ended.ids.astype(np.int32))))
 
-    def extend(self, memory: Any, state: State, words: np.ndarray, counts: np.ndarray) -> tuple[Array, State, Array]:
-        """Read one word for each hypothesis, of which each source has `counts`: logits, state, and any attention."""
+    def extend(self, memory: Any, state: State, words: Array, counts: np.ndarray) -> tuple[Array, State, Array]:
+        """Read one word for each hypothesis, of which each source has `counts`: logits, state, and any attention.
+
+        The words are int64, on the network's device.
+        """
         logits, state = stepwise.checked_step(self.step, state, words, self.xp)
         return logits.array, state, None
 

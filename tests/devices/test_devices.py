@@ -1,37 +1,22 @@
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-import chainer_nlp
-
 HERE = Path(__file__).parent
 
 
+@pytest.mark.skipif(not shutil.which("c++"), reason="the stand-in builds the kernels with the host's C++ compiler")
 def test_everything_runs_on_arrays_as_strict_as_cupys():
-    command = [
-        sys.executable,
-        "-m",
-        "pytest",
-        "-q",
-        "--tb=short",
-        "-p",
-        "no:cacheprovider",
-        HERE / "on_strict_arrays.py",
-    ]
+    files = sorted(HERE.glob("*_on_strict_arrays.py"))
+    command = [sys.executable, "-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider", *files]
     done = subprocess.run(
         command, env={**os.environ, "PYTHONPATH": str(HERE / "strict")}, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stdout
-
-
-def test_the_package_has_no_cuda_source_that_would_need_compiling():
-    source = "".join(path.read_text("utf-8") for path in Path(chainer_nlp.__file__).parent.rglob("*.py"))
-    assert [
-        name for name in ("RawKernel", "RawModule", "ElementwiseKernel", "cuda.elementwise") if name in source
-    ] == []
 
 
 @pytest.mark.parametrize("command", ["mt train a b model", "lm train a model", "seg train a model --arch ffnn"])

@@ -21,7 +21,7 @@ def label_tuples(labels: np.ndarray, offsets: Offsets, label_count: int) -> np.n
     return tuples
 
 
-class _Picks(NamedTuple):
+class Picks(NamedTuple):
     """Sentence s picks `entries[starts[s]:starts[s + 1]]` of one of the flattened `Tables`."""
 
     table: int
@@ -38,14 +38,14 @@ class Labelling:
         lengths = np.diff(starts)
         tokens = np.arange(len(labels))
         sentences = np.arange(len(lengths)).repeat(lengths)
-        self.picked = [_Picks(0, starts, tokens * chain.labels + labels)]
+        self.picked = [Picks(0, starts, tokens * chain.labels + labels)]
         for f, offsets in enumerate(chain.factors):
             acting = np.flatnonzero(tokens - starts[sentences] >= -offsets[0])
             entries = chain.bases[f] + label_tuples(labels, offsets, chain.labels)[acting]
             if f < len(chain.shared):
-                self.picked.append(_Picks(_SHARED, acting.searchsorted(starts), entries))
+                self.picked.append(Picks(_SHARED, acting.searchsorted(starts), entries))
             else:
-                self.picked.append(_Picks(2, acting.searchsorted(starts), acting * chain.local_width + entries))
+                self.picked.append(Picks(2, acting.searchsorted(starts), acting * chain.local_width + entries))
 
     def scores(self, tables: Tables, weights: Array = None, gradients: Tables | None = None) -> Array:
         """(B,), summed in float64. The gradient of their weighted sum is added to `gradients`, if there are any."""
@@ -53,12 +53,12 @@ class Labelling:
         for picks in self.picked:
             if len(picks.entries):
                 gradient = gradients and gradients[picks.table].reshape(-1)
-                _collect(tables[picks.table].reshape(-1), picks, total, weights, gradient)
+                collect(tables[picks.table].reshape(-1), picks, total, weights, gradient)
         return total
 
 
 @overridable
-def _collect(table: Array, picks: _Picks, total: Array, weights: Array, gradient: Array) -> None:
+def collect(table: Array, picks: Picks, total: Array, weights: Array, gradient: Array) -> None:
     """Add each sentence's entries to its total and, if there is a gradient, its weight to theirs."""
     xp = array_module(table)
     sentences = xp.asarray(np.arange(len(total)).repeat(np.diff(picks.starts)))
@@ -68,8 +68,8 @@ def _collect(table: Array, picks: _Picks, total: Array, weights: Array, gradient
         gradient += xp.bincount(entries, weights.take(sentences), len(gradient))
 
 
-@_collect.override("cpu")
-def _collect_on_cpu(table: Array, picks: _Picks, total: Array, weights: Array, gradient: Array) -> None:
+@collect.override("cpu")
+def _collect_on_cpu(table: Array, picks: Picks, total: Array, weights: Array, gradient: Array) -> None:
     is_shared = picks.table == _SHARED
     parts = parts_for(100 * (len(picks.entries) - is_shared * len(table)))
     bounds = split_evenly(picks.starts, parts)
@@ -85,7 +85,7 @@ def _collect_on_cpu(table: Array, picks: _Picks, total: Array, weights: Array, g
 
 @parallel_kernel
 def _add_up(
-    part: int, parts: int, bounds: Array, table: Array, picks: _Picks, total: Array, weights: Array, gradients: Array
+    part: int, parts: int, bounds: Array, table: Array, picks: Picks, total: Array, weights: Array, gradients: Array
 ) -> None:
     gradient = gradients[part % len(gradients)]
     for s in range(bounds[part], bounds[part + 1]):

@@ -18,7 +18,7 @@ from chainer_nlp.kernels.crf.lattice import IMPOSSIBLE, LabelChain, Lattice, edg
 from chainer_nlp.kernels.crf.local import row_at, sentence_of
 from chainer_nlp.kernels.crf.partition import Tables
 from chainer_nlp.kernels.runtime.compiler import helper, inline
-from chainer_nlp.kernels.runtime.dispatch import Array
+from chainer_nlp.kernels.runtime.dispatch import Array, overridable
 from chainer_nlp.kernels.runtime.threads import parallel_kernel, parts_for, split_evenly
 
 MAX_BEST = 10_000
@@ -36,8 +36,9 @@ def queues_for(parts: int, n: int) -> np.ndarray:
     return np.empty((parts, 4 * n + 2), DETOUR)  # and two more, so that threads share no cache line
 
 
+@overridable
 def best_labellings(tables: Tables, chain: LabelChain, starts: np.ndarray, n: int = 1) -> Best:
-    """The search is sequential, so it runs on the host wherever the tables are."""
+    """This form runs on the host wherever the tables are. A GPU finds the single best by itself."""
     if not 1 <= n <= MAX_BEST:
         raise InputError(f"the number of best labellings must be from 1 to {MAX_BEST:,}, not {n}")
     scores, shared, local = tables.on_host()

@@ -6,11 +6,11 @@
 
 z is H wide for the RNN, which carries c along untouched, and 4H for the LSTM.
 A step replaces z with its activations, which the derivative reads. The plain forms take a batch of rows,
-and the tuned forms one row.
+and the CPU's compiled forms one row.
 """
 
-from chainer_nlp.kernels.runtime.compiler import helper
-from chainer_nlp.kernels.runtime.dispatch import Array, array_module
+from chainer_nlp.kernels.runtime.compiler import helper, inline
+from chainer_nlp.kernels.runtime.dispatch import Array, array_module, overridable
 from chainer_nlp.kernels.runtime.vectors import lanes, load, load_gates, repeating, sigmoid, store, store_gates, tanh
 
 RNN, LSTM = range(2)
@@ -19,7 +19,8 @@ GATES = {RNN: 1, LSTM: 4}  # z's width, in multiples of H
 _is_tanh = repeating(1, 0, 0, 0)
 
 
-def plain_step(cell: int, z: Array, c_old: Array) -> tuple[Array, Array]:
+@overridable
+def step_rows(z: Array, c_old: Array, cell: int) -> tuple[Array, Array]:
     """Return (c, h)."""
     xp = array_module(z)
     if cell == RNN:
@@ -32,7 +33,7 @@ def plain_step(cell: int, z: Array, c_old: Array) -> tuple[Array, Array]:
     return c, z[:, 3::4] * xp.tanh(c)
 
 
-def plain_step_back(cell: int, gates: Array, c_old: Array, c: Array, dc: Array, dh: Array) -> tuple[Array, Array]:
+def step_rows_back(cell: int, gates: Array, c_old: Array, c: Array, dc: Array, dh: Array) -> tuple[Array, Array]:
     """Return (dc_old, dz)."""
     xp = array_module(gates)
     if cell == RNN:
@@ -42,6 +43,12 @@ def plain_step_back(cell: int, gates: Array, c_old: Array, c: Array, dc: Array, 
     dc = dc + dh * o * (1 - squashed * squashed)
     dz = [dc * i * (1 - a * a), dc * a * i * (1 - i), dc * c_old * f * (1 - f), dh * squashed * o * (1 - o)]
     return dc * f, xp.stack(dz, axis=2).reshape(gates.shape)
+
+
+@inline
+def add_up(inputs: Array, lateral: Array, b: Array, z: Array, j: int) -> None:
+    """The vector of z at j. Training and search share it, so that their sums round alike."""
+    store(z, j, load(inputs, j) + load(lateral, j) + load(b, j))
 
 
 @helper

@@ -7,23 +7,23 @@ from chainer_nlp.kernels.runtime.compiler import inline
 from chainer_nlp.kernels.runtime.dispatch import Array, array_module, overridable
 from chainer_nlp.kernels.runtime.threads import parallel_kernel, parts_for, share
 
-_GOLDEN = np.uint32(0x9E3779B1)
-_FIRST = np.uint32(0x85EBCA6B)
-_SECOND = np.uint32(0xC2B2AE35)
+GOLDEN = np.uint32(0x9E3779B1)
+FIRST = np.uint32(0x85EBCA6B)
+SECOND = np.uint32(0xC2B2AE35)
 
 
 def mixed(x: Array) -> Array:
     """MurmurHash3's finaliser, on a uint32 array."""
-    x = (x ^ (x >> 16)) * _FIRST
-    x = (x ^ (x >> 13)) * _SECOND
+    x = (x ^ (x >> 16)) * FIRST
+    x = (x ^ (x >> 13)) * SECOND
     return x ^ (x >> 16)
 
 
 @inline
 def _mixed(x: Array) -> Array:
     """The same on one number, which Numba would widen to 64 bits at each step."""
-    x = np.uint32(np.uint32(x ^ (x >> 16)) * _FIRST)
-    x = np.uint32(np.uint32(x ^ (x >> 13)) * _SECOND)
+    x = np.uint32(np.uint32(x ^ (x >> 16)) * FIRST)
+    x = np.uint32(np.uint32(x ^ (x >> 13)) * SECOND)
     return np.uint32(x ^ (x >> 16))
 
 
@@ -31,7 +31,7 @@ def _mixed(x: Array) -> Array:
 def drop(x: Array, keys: np.ndarray, ratio: float, scale: float) -> Array:
     """Zero a `ratio` of x (N, W), and multiply the rest by `scale / (1 - ratio)`. `keys` (N,) are uint32."""
     xp = array_module(x)
-    hashes = mixed(mixed(xp.asarray(keys))[:, None] + xp.arange(x.shape[1], dtype=np.uint32) * _GOLDEN)
+    hashes = mixed(mixed(xp.asarray(keys))[:, None] + xp.arange(x.shape[1], dtype=np.uint32) * GOLDEN)
     return x * (hashes >= int(ratio * 2**32)) * (scale / (1 - ratio))
 
 
@@ -50,5 +50,5 @@ def _drop(part: int, parts: int, x: Array, keys: Array, threshold: int, factor: 
         target = y[n]
         key = _mixed(keys[n])
         for j in range(len(source)):
-            kept = _mixed(np.uint32(key + np.uint32(j) * _GOLDEN)) >= threshold
+            kept = _mixed(np.uint32(key + np.uint32(j) * GOLDEN)) >= threshold
             target[j] = source[j] * (factor if kept else np.float32(0))

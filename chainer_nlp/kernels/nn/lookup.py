@@ -6,6 +6,7 @@ from chainer_nlp.kernels.runtime import buffers
 from chainer_nlp.kernels.runtime.compiler import kernel
 from chainer_nlp.kernels.runtime.dispatch import Array, array_module, overridable
 from chainer_nlp.kernels.runtime.threads import parallel_kernel, parts_for, share
+from chainer_nlp.kernels.runtime.uploads import indices_for
 from chainer_nlp.kernels.runtime.vectors import add_row, copy_row, zero_row
 
 
@@ -60,8 +61,8 @@ def _in_groups(rows: np.ndarray) -> np.ndarray:
 
 @overridable
 def take(table: Array, rows: np.ndarray) -> Array:
-    """`table[rows]`, for a contiguous (V, W) table and int64 rows on the host. Rows (N, K) give sums of K."""
-    taken = table[array_module(table).asarray(rows)]
+    """`table[rows]`, for a contiguous (V, W) table and int64 rows, here or on the host. Rows (N, K) give sums of K."""
+    taken = table[indices_for(table, rows)]
     return taken if rows.ndim == 1 else taken.sum(axis=1)
 
 
@@ -108,8 +109,7 @@ def spread(taken: Array, rows: np.ndarray, height: int) -> Array:
 
 @overridable
 def add_to_rows(taken: Array, rows: np.ndarray, table: Array) -> None:
-    xp = array_module(taken)
-    xp.add.at(table, xp.asarray(_in_groups(rows)), taken[:, None])
+    array_module(taken).add.at(table, indices_for(table, _in_groups(rows)), taken[:, None])
 
 
 @add_to_rows.override("cpu")

@@ -108,7 +108,7 @@ def forward(
     for now in times:
         z = gates[now]
         z += _times(h_now[: len(z)], W_T)
-        c_now, h_now = cells.plain_step(layout.cell, z, c_now[: len(z)])
+        c_now, h_now = cells.step_rows(z, c_now[: len(z)], layout.cell)
         c_new[now], h_new[now] = c_now, h_now
     h, c = xp.empty((2, len(steps) + len(h0), h0.shape[1]), h0.dtype)
     first, h_rows = xp.asarray(layout.first_states), xp.asarray(layout.h_rows)
@@ -140,7 +140,7 @@ def backward(
     for now in reversed(times):
         running = slice(now.stop - now.start)
         d_out = dh[running] + d_new[now]
-        dc[running], dz[now] = cells.plain_step_back(
+        dc[running], dz[now] = cells.step_rows_back(
             layout.cell, trace.gates[now], c_old[now], c_new[now], dc[running], d_out
         )
         dh[running] = _times(dz[now], W.reshape(D, -1, W.shape[1]))
@@ -217,7 +217,7 @@ def _forward(
             for j in range(0, len(b), lanes(b)):
                 prefetch(inputs, coming * len(b) + j)
                 prefetch(gates, (step + 1) * len(b) + j)
-                store(gates[step], j, load(inputs[index[step]], j) + load(lateral, j) + load(b, j))
+                cells.add_up(inputs[index[step]], lateral, b, gates[step], j)
             cells.step(cell, gates[step], c[old], c[old + 1], current[r])
             copy_row(current[r], h[h_rows[old + 1]])
 

@@ -37,9 +37,9 @@ class Outcome(NamedTuple):
     gradients: tuple[Array, Array, Array] | None  # of x, W and b
 
 
-def _blocks(rows: int, vocabulary: int) -> Iterator[slice]:
-    """At least one block, and blocks of nearly equal size."""
-    count = max(1, min(rows, math.ceil(rows * vocabulary / _BLOCK_LOGITS)))
+def blocks_of_rows(rows: int, vocabulary: int, logits: int) -> Iterator[slice]:
+    """At least one block, and blocks of nearly equal size, with up to about so many `logits`."""
+    count = max(1, min(rows, math.ceil(rows * vocabulary / logits)))
     return (slice(rows * block // count, rows * (block + 1) // count) for block in range(count))
 
 
@@ -53,7 +53,7 @@ def softmax_loss(
     dx = xp.empty_like(x)
     dW = xp.zeros_like(W)
     db = xp.zeros_like(b)
-    for block in _blocks(len(x), len(W)):
+    for block in blocks_of_rows(len(x), len(W), _BLOCK_LOGITS):
         logits = x[block] @ W.T + b
         logits -= logits.max(axis=1, keepdims=True)
         logits -= xp.log(xp.exp(logits).sum(axis=1, keepdims=True))
@@ -88,7 +88,7 @@ def _softmax_loss_on_cpu(
     losses = np.empty(len(targets), x.dtype)
     db = np.zeros_like(b)
     dx, dW = buffers.empty(x.shape, x.dtype), buffers.empty(W.shape, x.dtype)
-    for block in _blocks(len(x), len(W)):
+    for block in blocks_of_rows(len(x), len(W), _BLOCK_LOGITS):
         rows = block.stop - block.start
         first = block.start == 0
         cuts = starts[block.start : block.stop + 1]

@@ -26,7 +26,8 @@ def _digest(data: bytes) -> bytes:
 
 def _folder() -> Path | None:
     """A folder for exactly this source, these libraries and these settings. None if it cannot be written."""
-    source = b"".join(path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
+    files = sorted(path for path in Path(__file__).parents[1].rglob("*.py") if path.parent.name != "cuda")
+    source = b"".join(map(Path.read_bytes, files))
     versions = sys.implementation.cache_tag, numba.__version__, llvmlite.__version__, np.__version__
     settings = [getattr(numba.config, name) for name in _NUMBA_SETTINGS]
     root = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("chainer_nlp"))

@@ -11,6 +11,7 @@ override does. An override takes the same arguments. The first of those, an arra
 """
 
 import functools
+import importlib
 from collections.abc import Callable
 from typing import Any, Generic, Literal, ParamSpec, TypeAlias, TypeVar
 
@@ -45,7 +46,10 @@ def device_for(array: Array) -> Device | None:
         return device_for(array[0])
     if array.dtype.char not in "fd":
         return None
-    return "cpu" if isinstance(array, np.ndarray) else "cuda"
+    if isinstance(array, np.ndarray):
+        return "cpu"
+    importlib.import_module("chainer_nlp.kernels.cuda")  # which registers its overrides
+    return "cuda"
 
 
 class overridable(Generic[Arguments, Result]):

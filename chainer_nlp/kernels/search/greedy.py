@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from chainer_nlp.kernels.nn import cells, recurrence
+from chainer_nlp.kernels.nn import cells, linear, recurrence
 from chainer_nlp.kernels.nn.cells import LSTM
 from chainer_nlp.kernels.products import panels
 from chainer_nlp.kernels.runtime import buffers
@@ -63,15 +63,14 @@ def translate(
     layout = recurrence.StepLayout(LSTM, ids, starts)
     trace = recurrence.forward(w.sources, w.w_pp, w.b_pp, zero, zero, layout)
     last = xp.asarray(layout.last_states)
-    c, q = cells.plain_step(LSTM, trace.h[last] @ w.w_pq.T + w.b_pq, trace.c[last])
+    c, q = cells.step_rows(linear.forward(trace.h[last], w.w_pq, w.b_pq, False), trace.c[last], LSTM)
     words = xp.full((limits.max() + 1, len(limits)), end)
-    ended = xp.zeros(len(limits), bool)
     for t in range(limits.max()):
-        y = words[t] = (xp.tanh(q @ w.w_qj.T + w.b_qj) @ w.w_jy.T + w.b_jy).argmax(axis=1)
-        ended |= y == end
-        if t % 8 == 7 and bool(ended.all()):  # seldom, since a GPU has to stop to answer
+        j = linear.forward(q, w.w_qj, w.b_qj, True)
+        y = words[t] = linear.forward(j, w.w_jy, w.b_jy, False).argmax(axis=1)
+        if t % 8 == 7 and bool((words[: t + 1] == end).any(axis=0).all()):  # seldom, since a GPU has to stop to answer
             break
-        c, q = cells.plain_step(LSTM, w.w_yq[y] + q @ w.w_qq.T + w.b_qq, c)
+        c, q = cells.step_rows(w.w_yq[y] + linear.forward(q, w.w_qq, w.b_qq, False), c, LSTM)
     rows = to_host(words).T
     lengths = np.minimum((rows == end).argmax(axis=1), limits)
     return rows[np.arange(rows.shape[1]) < lengths[:, None]], lengths

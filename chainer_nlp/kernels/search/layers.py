@@ -9,7 +9,7 @@ from chainer_nlp.kernels.runtime import work_sharing
 from chainer_nlp.kernels.runtime.compiler import helper
 from chainer_nlp.kernels.runtime.dispatch import Array
 from chainer_nlp.kernels.runtime.threads import share
-from chainer_nlp.kernels.runtime.vectors import lanes, load, store
+from chainer_nlp.kernels.runtime.vectors import lanes
 
 _BYTES_A_THREAD = 50_000  # of weights, which repay handing a product's part to another core
 
@@ -51,7 +51,7 @@ def linear(team: Team, x: Array, layer: Layer, squash: bool, y: Array) -> None:
 
 @helper
 def lstm(inputs: Array, lateral: Array, b: Array, gates: Array, c_old: Array, c: Array, h: Array) -> None:
-    """One row's step, summed as `nn.recurrence` sums it. `gates` is scratch, and may be `inputs`."""
+    """One row's step. `gates` is scratch, and may be `inputs`."""
     for j in range(0, len(gates), lanes(gates)):
-        store(gates, j, load(inputs, j) + load(lateral, j) + load(b, j))
+        cells.add_up(inputs, lateral, b, gates, j)
     cells.step(cells.LSTM, gates, c_old, c, h)
