@@ -16,6 +16,12 @@ def _variable(array: Array, requires_grad: bool) -> Variable:
     return Variable._init_unchecked(array, requires_grad=requires_grad, is_chainerx_array=False)
 
 
+def _passed_on(gradient: Array | None, node: Any) -> Variable | None:
+    """Ranks take a parameter's gradient at once, through its node. Chainer would hold it until the pass ends."""
+    take = getattr(node, "take_gradient", None)
+    return None if gradient is None or (take and take(gradient)) else _variable(gradient, True)
+
+
 class FusedFunction(chainer.FunctionNode):
     """A node whose two passes are kernels on contiguous arrays. It has no second derivative."""
 
@@ -61,7 +67,7 @@ class FusedFunction(chainer.FunctionNode):
         if chainer.config.enable_backprop:
             raise NotImplementedError(f"{self.label} has no second derivative")
         results = self.differentiate(*[None if g is None else contiguous(g.array) for g in gradients])
-        return [None if results[position] is None else _variable(results[position], True) for position in wanted]
+        return [_passed_on(results[position], self.inputs[position]) for position in wanted]
 
     def needs_gradient(self, inputs: Sequence[Any]) -> bool:
         return chainer.config.enable_backprop and any(getattr(x, "requires_grad", False) for x in inputs)

@@ -1,5 +1,6 @@
 """A network's gradients, by rows, and their sum over ranks."""
 
+import contextlib
 from collections.abc import Callable
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ from chainer_nlp.kernels.runtime import buffers
 from chainer_nlp.kernels.runtime.dispatch import Array, array_module, contiguous, to_host
 from chainer_nlp.links import Embedding
 from chainer_nlp.text.sequences import starts_from
+from chainer_nlp.training.overlap import EarlySums
 from chainer_nlp.training.ranks import ranks
 
 
@@ -32,6 +34,7 @@ class GradientCollector:
         self.parameters = dict(trained.values())
         self.tables = {id(table.W): table for table in link.links() if isinstance(table, Embedding)}
         self.every_row = [np.arange(len(as_matrix(parameter.array))) for parameter in self.parameters.values()]
+        self.early = EarlySums(self.parameters)
 
     def of(self, lossfun: Callable[[], Any]) -> tuple[float, list[Gradient]]:
         """The loss and each parameter's gradient, summed over ranks. A rank with no data gives None for its loss.
@@ -43,8 +46,10 @@ class GradientCollector:
         for table in self.tables.values():
             table.lookups = []
         try:
-            if (variable := lossfun()) is not None:
-                variable.backward()
+            variable = lossfun()
+            with self.early.during_backward() if ranks.size > 1 else contextlib.nullcontext():
+                if variable is not None:
+                    variable.backward()
             loss = 0.0 if variable is None else float(variable.array)
             found = list(map(self._own, self.parameters, self.every_row))
         finally:
@@ -66,7 +71,7 @@ class GradientCollector:
         return Gradient(every_row, values)
 
     def _summed(self, loss: float, own: list[Gradient]) -> tuple[float, list[Gradient]]:
-        """Two exchanges: which rows any rank has, and then those rows. They pass through the host."""
+        """What was not summed early takes two exchanges: which rows any rank has, and then those rows."""
         firsts = starts_from(map(len, self.every_row))
         marks = np.zeros(firsts[-1] + 1)  # one for each row, and then the loss
         for first, gradient in zip(firsts, own, strict=False):
@@ -80,7 +85,14 @@ class GradientCollector:
         np.concatenate([to_host(values).ravel() for _, values in widened], out=flat)
         flat = array_module(own[0].values).asarray(ranks.sum(flat))
         summed = [Gradient(rows, flat[cuts[n] : cuts[n + 1]].reshape(x.shape)) for n, (rows, x) in enumerate(widened)]
-        return float(marks[-1]), summed
+        return float(marks[-1]), list(map(self._with_early_sum, self.parameters, self.every_row, summed))
+
+    def _with_early_sum(self, name: str, every_row: np.ndarray, late: Gradient) -> Gradient:
+        if name not in self.early.sums:
+            return late
+        total = as_matrix(self.early.sums[name])
+        lookup.add_to_rows(late.values, late.rows, total)
+        return Gradient(every_row, total)
 
 
 def _widened(gradient: Gradient, rows: np.ndarray) -> Gradient:

@@ -1,12 +1,13 @@
 """The processes that train one model together. Until `use_mpi` is called, this is the only one."""
 
+import contextlib
 import logging
 import os
 import socket
 import sys
 import time
-from collections.abc import Callable
-from typing import Any, NoReturn, TypeVar
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, NoReturn, TypeVar
 
 import numpy as np
 
@@ -22,13 +23,25 @@ _SIZE_VARIABLES = "OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"
 _GRACE_SECONDS = 2
 
 
+class Traffic(NamedTuple):
+    """A rank's exchanges of arrays so far."""
+
+    seconds: float  # waiting included
+    sent: int  # bytes
+
+    def since(self, earlier: "Traffic", steps: int) -> str:
+        """The mean of a step."""
+        seconds, sent = np.subtract(self, earlier) / steps
+        return f"{1000 * seconds:.2f} ms and {sent / 1e6:.2f} MB"
+
+
 class Ranks:
     """Every rank must make the same calls in the same order. Alone, each call is trivial."""
 
     def __init__(self) -> None:
         self.communicator: Any = None
         self.rank, self.size, self.rank_on_host = 0, 1, 0
-        self.seconds = 0.0  # spent on exchanging arrays, waiting included
+        self.traffic = Traffic(0, 0)
 
     @property
     def is_first(self) -> bool:
@@ -45,26 +58,70 @@ class Ranks:
         """Every rank's value."""
         return [value] if self.size == 1 else self.communicator.mpi_comm.allgather(value)
 
+    def swap(self, values: list[Value]) -> list[Value]:
+        """Give each rank its value. Returns what each gave to this one."""
+        return self.communicator.mpi_comm.alltoall(values)
+
+    def in_turn(self, value: Value, everywhere: bool) -> Iterator[Value]:
+        """Each rank's value, one at a time, to spare memory. Unless wanted `everywhere`, only rank 0 gets them."""
+        for rank in range(self.size):
+            if everywhere:
+                yield self.communicator.bcast_obj(value if rank == self.rank else None, root=rank)
+            elif self.is_first:
+                yield self.communicator.recv_obj(rank) if rank else value
+            elif rank == self.rank:
+                self.communicator.send_obj(value, 0)
+
     # ChainerMN's own array calls take fresh memory each time, which costs more than the exchange does.
 
     def sum(self, array: np.ndarray) -> np.ndarray:
         """In place, over all ranks."""
-        self._timed(lambda comm, MPI: comm.Allreduce(MPI.IN_PLACE, array))
-        return array
+        return self._reduced(array, "SUM")
 
-    def sum_into_first(self, array: np.ndarray) -> None:
-        self._timed(lambda comm, MPI: comm.Reduce(*((array, None) if self.rank else (MPI.IN_PLACE, array))))
+    def largest(self, array: np.ndarray) -> np.ndarray:
+        return self._reduced(array, "MAX")
 
-    def copy_from_first(self, array: np.ndarray) -> None:
-        self._timed(lambda comm, _: comm.Bcast(array))
-
-    def _timed(self, exchange: Callable[[Any, Any], None]) -> None:
+    def _reduced(self, array: np.ndarray, operation: str) -> np.ndarray:
         if self.size > 1:
             from mpi4py import MPI
 
-            start = time.perf_counter()
-            exchange(self.communicator.mpi_comm, MPI)
-            self.seconds += time.perf_counter() - start
+            with self._counted(self._sent_to_sum(array)):
+                self.communicator.mpi_comm.Allreduce(MPI.IN_PLACE, array, getattr(MPI, operation))
+        return array
+
+    def _sent_to_sum(self, array: np.ndarray) -> int:
+        """As a ring of ranks sends it."""
+        return 2 * array.nbytes * (self.size - 1) // self.size
+
+    def start_sum(self, array: np.ndarray) -> Any:
+        """Like `sum`, but it returns a request at once. MPI works on requests only within the next two calls."""
+        from mpi4py import MPI
+
+        with self._counted(self._sent_to_sum(array)):
+            return self.communicator.mpi_comm.Iallreduce(MPI.IN_PLACE, array)
+
+    def move_on(self, requests: list[Any]) -> None:
+        with self._counted(0):
+            for request in filter(None, requests):
+                request.Test()
+
+    def wait_for(self, requests: list[Any]) -> None:
+        with self._counted(0):
+            for request in requests:
+                request.Wait()
+
+    def swap_stretches(self, sent: np.ndarray, cuts: np.ndarray, received: np.ndarray, places: np.ndarray) -> None:
+        """Send each other rank r `sent[cuts[r]:cuts[r + 1]]`, and fill `received[places[r]:places[r + 1]]` from it."""
+        is_other = np.arange(self.size) != self.rank
+        out, back = ((np.diff(bounds) * is_other, bounds[:-1]) for bounds in (cuts, places))
+        with self._counted(int(out[0].sum()) * sent.itemsize):
+            self.communicator.mpi_comm.Alltoallv([sent, out], [received, back])
+
+    @contextlib.contextmanager
+    def _counted(self, sent: int) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        self.traffic = Traffic(self.traffic.seconds + time.perf_counter() - start, self.traffic.sent + sent)
 
     def check_alike(self, digest: str) -> None:
         if len(set(digests := self.gather(digest))) > 1:
@@ -109,6 +166,7 @@ def use_mpi() -> int:
     import traceback
 
     from chainer_nlp.kernels.runtime.threads import set_threads
+    from chainer_nlp.training import heartbeat
 
     try:
         from mpi4py import MPI
@@ -132,5 +190,7 @@ def use_mpi() -> int:
     set_threads(default_threads(sharers))
     if "OMPI_COMM_WORLD_SIZE" in os.environ and len(cores) <= 2 < (os.cpu_count() or 1) // communicator.intra_size:
         log.info("Open MPI has bound each rank to one core. To use the others, run mpiexec --bind-to none.")
+    if ranks.size > 1:
+        heartbeat.start()
     sys.excepthook = lambda _, error, __: ranks.abort("".join(traceback.format_exception(error)))
     return ranks.rank

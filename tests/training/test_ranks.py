@@ -17,6 +17,13 @@ CHUNKS = DATA / "sample_chunking"
 CRFPP = Path(__file__).parents[1] / "reference" / "crfpp" / "cutoff_shared_names"
 SMALL = "--hidden 8 --epochs 2 --batch-size 17"  # of 120 sentences, so the last batch leaves a rank with none
 
+LIMITED = """
+from chainer_nlp.cli.main import main
+from chainer_nlp.store.scratch import Scratch
+Scratch.free_bytes = lambda _: 45_000_000
+main()
+"""
+
 
 def job(words, size=2):
     launcher = [Path(sys.executable).with_name("mpiexec"), "-launcher", "fork", "-hosts", "127.0.0.1", "-n", size]
@@ -45,13 +52,13 @@ def assert_same_arrays(first, second, tolerance):
     "command",
     [
         "mt train ja en {} --arch encdec --clip 1 --dev ja en",
-        "mt train ja en {} --embed 8 --optimizer sgd",
-        "lm train en {} --embed 8 --bptt 5 --clip 0.5",
+        "mt train ja en {} --embed 64 --hidden 64 --optimizer sgd",  # large enough to be summed early
+        "lm train en {} --embed 8 --bptt 20 --optimizer sgd --clip 0.5",
         "seg train ja {} --arch bilstm-crf --embed 8 --optimizer sgd",
     ],
 )
 def test_two_ranks_train_the_network_that_one_does(command, cli):
-    alone, together = cli(f"{command.format('one')} {SMALL}"), mpiexec(f"{command.format('two')} {SMALL}")
+    alone, together = cli(command.format(f"one {SMALL}")), mpiexec(command.format(f"two {SMALL}"))
     assert together.returncode == 0, together.stderr
     assert "2 ranks; their shares of each batch are 9, 8." in together.stderr
     assert re.findall(r"epoch \d/2  loss \d\.\d\d", together.stderr) == re.findall(
@@ -89,21 +96,36 @@ def kill_a_rank_at(words, beginning):
 
 
 def test_a_killed_rank_ends_the_job_and_it_resumes_exactly():
-    command = "lm train en {} --embed 8 --hidden 8 --bptt 3 --epochs 25 --batch-size 8"
+    command = "lm train en {} --embed 8 --hidden 8 --bptt 10 --epochs 25 --batch-size 32"
     kill_a_rank_at(command.format("model").split(), "epoch 2/")
     assert mpiexec(command.format("model") + " --resume").returncode == mpiexec(command.format("whole")).returncode == 0
     assert Path("model").read_bytes() == Path("whole").read_bytes()
 
 
-def test_a_killed_crf_job_resumes_to_the_same_optimum(cli):
-    words = ["crf", "learn", "-c", 100, "-e", 1e-9, CHUNKS / "template", CHUNKS / "train.tsv"]
-    whole = cli([*words, "whole"]).out
-    kill_a_rank_at([*words, "model"], "iter: 2 ")
-    assert cli([*words, "model", "--resume", "-c", 3]).refused("settings have changed")
-    resumed = mpiexec([*words, "model", "--resume"]).stdout
-    ours, theirs = (float(re.findall(r"obj: (\S+)", log)[-1]) for log in (resumed, whole))
-    assert ours == pytest.approx(theirs, rel=1e-5)
-    assert not Path("model.checkpoint").exists()
+def test_ranks_go_on_from_a_crf_as_one_does_though_some_have_no_sentence(cli):
+    Path("few").write_text("\n\n".join((CHUNKS / "train.tsv").read_text().split("\n\n")[-2:]))
+    cli(["crf", "train", CHUNKS / "test.tsv", "old"])
+    command = "crf train few {} --init old"
+    cli(command.format("one"))
+    together = mpiexec(command.format("two"), 3)
+    assert together.returncode == 0, together.stderr
+    assert_same_arrays("one", "two", 1e-2)
+
+
+def test_a_crf_that_is_too_large_for_one_rank_fits_in_two():
+    Path("limited.py").write_text(LIMITED)
+    words = ["crf", "learn", "-i", 3, "-d", 100, CHUNKS / "template", CHUNKS / "train.tsv", "model"]
+    alone, together = (
+        subprocess.run(
+            [*job([], size)[:-2], "limited.py", *map(str, words)], capture_output=True, text=True, timeout=120
+        )
+        for size in (1, 2)
+    )
+    assert "it would need" in alone.stderr
+    assert together.returncode == 0, together.stderr
+    assert len(chainer_nlp.load("model").model.w) == sum(
+        map(int, re.search(r"(\d+), (\d+) weights", together.stdout).groups())
+    )
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ _TASK = "crf_learn --resume"
 
 
 class Checkpoint:
-    """Only rank 0 uses it."""
+    """Every rank makes the same calls, and rank 0 alone reads and writes. It suits any number of ranks."""
 
     def __init__(self, destination: Destination) -> None:
         self.destination = destination
@@ -24,15 +24,18 @@ class Checkpoint:
     def start(self, problem: str, size: int) -> np.ndarray | None:
         """The weights to resume from, if any. `problem` identifies the data and the objective."""
         self.problem = problem
-        if not self.destination.resume:
-            return None
+        return ranks.from_first(lambda: self._read(size)) if self.destination.resume else None
+
+    def _read(self, size: int) -> np.ndarray:
         stored = self.destination.read_checkpoint(_TASK)
-        if stored.header.get("problem") != problem or np.shape(stored.arrays.get("w", ())) != (size,):
+        if stored.header.get("problem") != self.problem or np.shape(stored.arrays.get("w", ())) != (size,):
             remedy = "start again with --force in place of --resume"
             raise InputError(f"{self.destination.checkpoint}: the data or the settings have changed; {remedy}")
         return stored.arrays["w"]
 
-    def offer(self, w: np.ndarray) -> None:
-        if time.monotonic() >= self.due:
-            self.destination.save_checkpoint(lambda: StoredModel(_TASK, {"problem": self.problem}, {"w": w}))
-            self.due = time.monotonic() + SECONDS
+    def is_due(self) -> bool:
+        return ranks.from_first(lambda: time.monotonic() >= self.due)
+
+    def save(self, w: np.ndarray) -> None:
+        self.destination.save_checkpoint(lambda: StoredModel(_TASK, {"problem": self.problem}, {"w": w}))
+        self.due = time.monotonic() + SECONDS

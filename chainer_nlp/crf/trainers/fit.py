@@ -94,7 +94,8 @@ def fit(
         goal = choose_goal(problem)
         if old is not None:
             goal = starting_from(old, problem, goal)
-        memory.check_weights(problem, goal.features)
+        if options.is_online:
+            memory.check_online(problem, goal.features)
         log.features(int(goal.features.first[-1]), options)
         if options.select:
             w = maximise_likelihood(

@@ -11,14 +11,14 @@ seems to be within the tolerance.
 """
 
 import math
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from chainer_nlp.errors import InputError
 from chainer_nlp.kernels.optim import quasi_newton
-from chainer_nlp.kernels.optim.quasi_newton import Direction
+from chainer_nlp.kernels.optim.quasi_newton import Direction, Trial
 from chainer_nlp.store.scratch import Scratch
 
 _SUFFICIENT_DECREASE = 1e-4
@@ -58,6 +58,8 @@ class LBFGS:
     """Minimises `f(x) + l2 |x|^2 / 2 + l1 |x|_1` from 0 or `start`.
 
     `f(x, g, h)` returns f and adds its gradient to g. If h is not None, it adds each weight's curvature to that.
+    Ranks may each hold a share of x, and so of the history. `total` then sums their shares of some products.
+    Any `workspace` is three zeroed vectors in which f would like to get its arguments, to be spared copying them.
     """
 
     def __init__(
@@ -69,14 +71,18 @@ class LBFGS:
         l2: float,
         depth: int,
         scratch: Scratch,
+        total: Callable[[np.ndarray], np.ndarray],
+        workspace: Sequence[np.ndarray] = (),
     ) -> None:
         self.f = f
+        self.total = total
         self.l1 = float(l1)
         self.l2 = float(l2)
         self.depth = depth
         self.x = scratch.zeros((size,), dtype)
         self.g = scratch.zeros((size,), dtype)
-        self.diagonal = scratch.zeros((size,), dtype)
+        self.workspace = workspace
+        self.diagonal = workspace[2] if workspace else scratch.zeros((size,), dtype)
         self.steps = 0  # points accepted, the first included
         self.diagonal_is_due = 0  # at this step
         self.history = scratch.zeros((2 * depth, size), dtype)
@@ -113,8 +119,8 @@ class LBFGS:
         if start is not None:
             self.x[:] = start
             nowhere = Direction(np.empty(0, np.int64), np.empty((2, 0)), 0.0, self.diagonal, False)
-            squares, magnitudes, _ = quasi_newton.step(self.history, 0, self.x, self.g, nowhere, 0, self.l1, self.l2)
-        best = self._f(self.history[0], self.history[1]) + self.l2 * squares / 2 + self.l1 * magnitudes
+            squares, magnitudes, _ = self._step(0, nowhere, 0)
+        best = self._f(*self._trial(0)) + self.l2 * squares / 2 + self.l1 * magnitudes
         self._accept(0)
         if not math.isfinite(best + self.with_p[-1]):
             raise InputError("the objective or its gradient is not finite; scale the real values down")
@@ -137,20 +143,25 @@ class LBFGS:
         ys = np.array(self.pairs, np.int64) + 1
         floor = max(self.l2, _LEAST_CURVATURE)
         is_steep = self.steps >= _STEPS_BEFORE_STEEP
-        self.products[np.ix_(ys, ys)] = quasi_newton.to_diagonal(self.diagonal, floor, is_steep, self.history, ys)
+        products = quasi_newton.to_diagonal(self.diagonal, floor, is_steep, self.history, ys)
+        self.products[np.ix_(ys, ys)] = self.total(products)
         return value
+
+    def _trial(self, row: int) -> Trial:
+        return Trial(*self.workspace[:2] or self.history[row : row + 2])
+
+    def _step(self, row: int, direction: Direction, shrink: float) -> np.ndarray:
+        sums = quasi_newton.step(self.history, self._trial(row), self.x, self.g, direction, shrink, self.l1, self.l2)
+        return self.total(sums)
 
     def _line_search(
         self, direction: Direction, row: int, best: float
     ) -> Generator[tuple[float, np.ndarray], None, Any]:
         """Shorten the step until it is good enough. Returns the new objective and |x|^2, or None if none is."""
-        trial = self.history[row]
-        gradient = self.history[row + 1]
+        trial, gradient = self._trial(row)
         shrink = 0.0
         for _ in range(_MOST_TRIALS):
-            squares, magnitudes, predicted = quasi_newton.step(
-                self.history, row, self.x, self.g, direction, shrink, self.l1, self.l2
-            )
+            squares, magnitudes, predicted = self._step(row, direction, shrink)
             if best + predicted == best:  # any gain would be lost in rounding
                 break
             objective = self._f(trial, gradient) + self.l2 * squares / 2 + self.l1 * magnitudes
@@ -180,7 +191,10 @@ class LBFGS:
     def _accept(self, row: int) -> None:
         s = np.array([*self.pairs, row])
         rows = np.r_[s, s + 1]
-        with_y, self.with_p = quasi_newton.record(self.history, rows, row, self.diagonal, self.x, self.g, self.l1)
+        products = quasi_newton.record(
+            self.history, rows, self._trial(row), row, self.diagonal, self.x, self.g, self.l1
+        )
+        with_y, self.with_p = self.total(products.copy())
         if self.steps == self.diagonal_is_due:
             self.diagonal_is_due += max(_FEWEST_BETWEEN_DIAGONALS, self.steps // 3)
         self.steps += 1

@@ -4,41 +4,56 @@ import zlib
 
 import numpy as np
 
+from chainer_nlp.crf.trainers import memory
 from chainer_nlp.crf.trainers.lbfgs import LBFGS, Evaluation
 from chainer_nlp.crf.trainers.problem import Goal, Problem
+from chainer_nlp.crf.trainers.shards import Whole, shard_of
 from chainer_nlp.training.ranks import ranks
 
 
 def maximise_likelihood(problem: Problem, goal: Goal) -> np.ndarray:
+    shard = shard_of(problem.observations, goal.features, problem.blocks, problem.scratch)
+    memory.check_lbfgs(problem, goal.features, shard)
+    if ranks.size > 1:
+        problem.log.say(f"their shares are {', '.join(map(str, ranks.gather(shard.size)))} weights")
+    x = _minimise(problem, goal, shard)
+    shard.release()
+    return _weights(shard.joined(x, everywhere=True), goal.start)
+
+
+def _weights(x: np.ndarray, start: np.ndarray | None) -> np.ndarray:
+    return x if start is None else np.add(x, start, dtype=x.dtype)
+
+
+def _minimise(problem: Problem, goal: Goal, shard: Whole) -> np.ndarray:
+    """How far the rank's own weights end up from their start."""
     from chainer_nlp.crf.trainers.objective import Objective  # here, since the online trainers need no Chainer
 
-    objective = Objective(problem, goal.features)
-    if not ranks.is_first:
-        return objective.serve()
+    objective = Objective(problem, shard)
     options = problem.options
     checkpoint = goal.checkpoint
     l1, l2 = goal.penalty
-    exchanged_before = ranks.seconds
+    start = None if goal.start is None else shard.own_part(goal.start)
     problem.history.clear()  # of any selection of features
 
-    def weights(x: np.ndarray) -> np.ndarray:
-        return x if goal.start is None else np.add(x, goal.start, dtype=problem.dtype)
-
     def evaluate(x: np.ndarray, gradient: np.ndarray, curvature: np.ndarray | None) -> float:
-        return objective(weights(x), gradient, curvature)
+        return objective(_weights(x, start), gradient, curvature)
 
     def report(now: Evaluation) -> None:
         problem.history.append({"iteration": now.number, "objective": float(now.objective)})
-        if checkpoint is not None:
-            checkpoint.offer(optimizer.x)
-        problem.log.evaluation(now, l1 > 0, lambda: objective.error_rates(weights(now.point)))
+        if checkpoint is not None and checkpoint.is_due():
+            checkpoint.save(shard.joined(optimizer.x, everywhere=False))
+        active = int(ranks.sum(np.array([np.count_nonzero(now.point != 0)]))[0]) if l1 else None
+        problem.log.evaluation(now, active, lambda: objective.error_rates(_weights(now.point, start)))
 
-    optimizer = LBFGS(evaluate, objective.size, problem.dtype, l1, l2, options.depth, problem.scratch)
+    workspace = shard.workspace(problem.dtype) if start is None else []  # or else the weights are not x itself
+    optimizer = LBFGS(evaluate, shard.size, problem.dtype, l1, l2, options.depth, problem.scratch, ranks.sum, workspace)
     identity = f"{l1} {l2} {zlib.crc32(problem.observations.keys.data)} {zlib.crc32(problem.labels.data)}"
-    resumed = checkpoint and checkpoint.start(identity, objective.size)
-    best = weights(optimizer.run(options.tolerance, options.iterations, report, resumed, options.counts_steps))
+    resumed = None if checkpoint is None else checkpoint.start(identity, shard.total)
+    if resumed is not None:
+        resumed = shard.own_part(resumed)
+    before = ranks.traffic
+    best = optimizer.run(options.tolerance, options.iterations, report, resumed, options.counts_steps)
     if ranks.size > 1:
-        per_evaluation = (ranks.seconds - exchanged_before) / len(problem.history)
-        problem.log.say(f"communication: {1000 * per_evaluation:.2f} ms an iteration")
-    objective.finish(best)
+        problem.log.say(f"communication: {ranks.traffic.since(before, len(problem.history))} an iteration")
     return best

@@ -3,8 +3,6 @@
 import logging
 from collections.abc import Callable, Sequence
 
-import numpy as np
-
 from chainer_nlp.crf.trainers.lbfgs import Evaluation
 from chainer_nlp.crf.trainers.options import Options
 
@@ -25,9 +23,10 @@ class Log:
     def features(self, count: int, options: Options) -> None:
         self.say(f"parameter number: {count + (options.threshold > 0)}")  # Pocket CRF adds this 1
 
-    def evaluation(self, now: Evaluation, under_l1: bool, error_rates: ErrorRates) -> None:
-        active = f" act: {np.count_nonzero(now.point != 0)}" if under_l1 else ""
-        self.say(f"iter: {now.number}{active} diff: {now.change:f} obj: {now.objective:f}")
+    def evaluation(self, now: Evaluation, active: int | None, error_rates: ErrorRates) -> None:
+        """Under an L1 penalty, `active` counts the weights that are not 0."""
+        act = "" if active is None else f" act: {active}"
+        self.say(f"iter: {now.number}{act} diff: {now.change:f} obj: {now.objective:f}")
 
 
 class BriefLog(Log):
@@ -37,6 +36,6 @@ class BriefLog(Log):
     def features(self, count: int, options: Options) -> None:
         self.say(f"Training {count:,} weights.")
 
-    def evaluation(self, now: Evaluation, under_l1: bool, error_rates: ErrorRates) -> None:
+    def evaluation(self, now: Evaluation, active: int | None, error_rates: ErrorRates) -> None:
         if now.number % 25 == 0:
             self.say(f"iteration {now.number}  objective {now.objective:.1f}")

@@ -8,12 +8,15 @@ from chainer_nlp.crf.sparse.observations import Cells, Observations
 from chainer_nlp.crf.sparse.scorer import to_spread
 from chainer_nlp.crf.trainers.lbfgs import vectors_needed
 from chainer_nlp.crf.trainers.problem import Problem
+from chainer_nlp.crf.trainers.shards import Whole
 from chainer_nlp.kernels.crf.lattice import LabelChain
 from chainer_nlp.kernels.sparse.csr import Features
 from chainer_nlp.store.scratch import Scratch
 from chainer_nlp.training.ranks import ranks
 
 _BYTES_A_LOCAL_ENTRY = 28  # the table and its gradient, in two precisions
+_ONLINE_VECTORS = 4
+_SEEN_VECTORS = 3  # weights, gradient and curvature
 
 
 def check_sentence(chain: LabelChain, place: str, tokens: int) -> None:
@@ -29,7 +32,24 @@ def check_observations(observations: Observations, cells: Cells, scratch: Scratc
     scratch.require_room(sum(counts) * each, lambda: cause, "cross fewer cells")
 
 
-def check_weights(problem: Problem, features: Features) -> None:
+def check_online(problem: Problem, features: Features) -> None:
+    _check_weights(problem, features, _ONLINE_VECTORS * int(features.first[-1]) * problem.dtype.itemsize)
+
+
+def check_lbfgs(problem: Problem, features: Features, shard: Whole) -> None:
+    weights = (
+        shard.size * vectors_needed(problem.options.depth) + shard.total
+    )  # the last for the model, or a checkpoint
+    if ranks.size > 1:
+        weights += _SEEN_VECTORS * (shard.size + shard.borrowed) + shard.lent
+    weights += to_spread(shard.observations, shard.features, FEWEST_IN_A_ROW)[1]
+    needed = weights * problem.dtype.itemsize
+    for matrix in (matrix for block in problem.blocks for matrix in block.matrices):  # transposed
+        needed += matrix.ids.nbytes + matrix.values.nbytes + 16 * min(len(matrix.ids), len(shard.observations.keys))
+    _check_weights(problem, features, needed)
+
+
+def _check_weights(problem: Problem, features: Features, needed: int) -> None:
     observations = problem.observations
     options = problem.options
 
@@ -37,12 +57,5 @@ def check_weights(problem: Problem, features: Features) -> None:
         sizes = np.bincount(observations.keys[:, 0], np.diff(features.first))
         return f"{observations.templates[int(sizes.argmax())]}: has {sizes.max():,.0f} of {sizes.sum():,.0f} weights"
 
-    uses_lbfgs = not options.is_online or options.select
-    vectors = 1 + vectors_needed(options.depth) if uses_lbfgs and ranks.is_first else 4
-    needed = float(features.first[-1]) * problem.dtype.itemsize * vectors
-    if uses_lbfgs:
-        needed += to_spread(observations, features, FEWEST_IN_A_ROW)[1] * problem.dtype.itemsize
-        for matrix in (matrix for block in problem.blocks for matrix in block.matrices):  # transposed
-            needed += matrix.ids.nbytes + matrix.values.nbytes + 16 * min(len(matrix.ids), len(observations.keys))
     remedy = f"keep fewer with -f {options.threshold + 1}" + ("" if options.on_disk else ", or pass -m 1")
     problem.scratch.require_room(needed, cause, remedy)

@@ -1,67 +1,47 @@
-"""A template CRF's likelihood, summed over ranks. Rank 0 asks, and the others `serve` it with their own blocks."""
+"""A template CRF's likelihood, as a function of each rank's own weights. Every rank makes the same calls."""
 
 import numpy as np
 
 from chainer_nlp.crf.sparse.link import Curvature, SparseCRF, Sums
 from chainer_nlp.crf.trainers.problem import Problem
+from chainer_nlp.crf.trainers.shards import Whole
 from chainer_nlp.kernels.crf.paths import best_labellings
-from chainer_nlp.kernels.sparse.csr import Features
 from chainer_nlp.training.ranks import ranks
-
-_EVALUATE, _EVALUATE_WITH_CURVATURE, _COUNT_ERRORS, _FINISH = range(4)
 
 
 class Objective:
-    def __init__(self, problem: Problem, features: Features) -> None:
+    def __init__(self, problem: Problem, shard: Whole) -> None:
+        self.shard = shard
         self.chain = problem.observations.chain
         self.labels = problem.labels
-        self.dtype = problem.dtype
-        self.scratch = problem.scratch
-        self.size = int(features.first[-1])
-        self.link = SparseCRF(problem.observations, features, np.zeros(self.size, self.dtype), self.scratch)
-        self.examples = [self.link.indexed(problem.blocks.pop(0), self.labels) for _ in range(len(problem.blocks))]
+        w = np.zeros(shard.size + shard.borrowed, problem.dtype)
+        self.link = SparseCRF(shard.observations, shard.features, w, problem.scratch)
+        blocks = (shard.renumbered(problem.blocks.pop(0)) for _ in range(len(problem.blocks)))
+        self.examples = [self.link.indexed(block, self.labels) for block in blocks]
+        self.is_first_with_examples = ranks.gather(bool(self.examples)).index(True) == ranks.rank
 
     def __call__(self, w: np.ndarray, gradient: np.ndarray, curvature: np.ndarray | None) -> float:
         """-ln P(labels). It adds the derivative to `gradient`, and an estimate of the second to any `curvature`."""
-        _share_task(_EVALUATE if curvature is None else _EVALUATE_WITH_CURVATURE, w)
-        return self._evaluate(w, gradient, curvature)
+        seen = self.shard.seen_weights(w)
+        with self.shard.adding_to(gradient, "gradient") as seen_gradient:
+            if curvature is None:
+                loss = self.link.loss_and_gradient(self.examples, seen, Sums(seen_gradient, None))
+            else:
+                loss = self._with_curvature(seen, seen_gradient, curvature)
+        return float(ranks.sum(np.array([loss]))[0])
+
+    def _with_curvature(self, seen: np.ndarray, seen_gradient: np.ndarray, curvature: np.ndarray) -> float:
+        with self.shard.adding_to(curvature, "curvature") as by_weight:
+            sums = Curvature(by_weight, np.zeros(self.chain.labels))
+            loss = self.link.loss_and_gradient(self.examples, seen, Sums(seen_gradient, sums))
+            ranks.sum(sums.by_label)
+            if self.is_first_with_examples:
+                self.link.add_shared_curvature(self.examples[0], sums)
+        return loss
 
     def error_rates(self, w: np.ndarray) -> tuple[float, float]:
         """The shares of tokens and of sentences that are labelled wrongly."""
-        _share_task(_COUNT_ERRORS, w)
-        return self._error_rates(w)
-
-    def finish(self, w: np.ndarray) -> None:
-        """Give the other ranks the final weights."""
-        _share_task(_FINISH, w)
-
-    def serve(self) -> np.ndarray:
-        """Do as rank 0 asks, and return its final weights."""
-        w, gradient, curvature = self.scratch.zeros((3, self.size), self.dtype)
-        while (task := _share_task(None, w)) != _FINISH:
-            if task == _COUNT_ERRORS:
-                self._error_rates(w)
-            elif task == _EVALUATE:
-                gradient.fill(0)
-                self._evaluate(w, gradient, None)
-            else:
-                gradient.fill(0)
-                curvature.fill(0)
-                self._evaluate(w, gradient, curvature)
-        return w
-
-    def _evaluate(self, w: np.ndarray, gradient: np.ndarray, curvature: np.ndarray | None) -> float:
-        sums = Sums(gradient, None if curvature is None else Curvature(curvature, np.zeros(self.chain.labels)))
-        loss = self.link.loss_and_gradient(self.examples, w, sums)
-        ranks.sum_into_first(gradient)
-        for array in sums.curvature or ():
-            ranks.sum_into_first(array)
-        if sums.curvature and self.examples:
-            self.link.add_shared_curvature(self.examples[0], sums.curvature)
-        return sum(ranks.gather(loss))
-
-    def _error_rates(self, w: np.ndarray) -> tuple[float, float]:
-        self.link.use(w)
+        self.link.use(self.shard.seen_weights(w))
         tokens = sentences = count = 0
         for example in self.examples:
             block = example.block
@@ -73,10 +53,3 @@ class Objective:
             sentences += len(np.unique(block.starts.searchsorted(wrong, "right")))
         tokens, sentences, count = ranks.sum(np.array([tokens, sentences, count])).tolist()
         return tokens / len(self.labels), sentences / count
-
-
-def _share_task(task: int | None, w: np.ndarray) -> int | None:
-    """Pass rank 0's task and weights to every rank."""
-    agreed = ranks.from_first(lambda: task)
-    ranks.copy_from_first(w)
-    return agreed

@@ -2,9 +2,8 @@
 
 They minimise  f(x) + l2 |x|^2 / 2 + l1 |x|_1.  g is the gradient of all but the L1 term, and p the
 pseudo-gradient: the subgradient of everything that lies nearest to zero. `history` (2m, P) holds steps s in even
-rows and changes of gradient y in odd rows. The pair of rows that is next to be replaced serves meanwhile for
-the trial point and its gradient. D (P,) is the diagonal that the inverse Hessian starts
-from; every product with a y is taken under it.
+rows and changes of gradient y in odd rows. The pair of rows that is next to be replaced may serve meanwhile for
+the `Trial`. D (P,) is the diagonal that the inverse Hessian starts from; every product with a y is taken under it.
 Sums run in vectors over short stretches, and in float64 across them.
 """
 
@@ -46,6 +45,11 @@ def _magnitude(x: Array) -> Array:
 
 def _parts(x: np.ndarray) -> int:
     return parts_for(100 * len(x))
+
+
+class Trial(NamedTuple):
+    point: Array
+    gradient: Array
 
 
 class Direction(NamedTuple):
@@ -101,25 +105,25 @@ def _to_diagonal(
 
 
 def step(
-    history: Array, row: int, x: Array, g: Array, direction: Direction, shrink: float, l1: float, l2: float
+    history: Array, trial: Trial, x: Array, g: Array, direction: Direction, shrink: float, l1: float, l2: float
 ) -> Array:
-    """Put a trial point in `history[row]`: a whole step from x, which under L1 never crosses zero. Or, if `shrink` is
-    not 0, move the trial point that is there to that share of its distance from x.
+    """Make the trial point a whole step from x, which under L1 never crosses zero. Or, if `shrink` is
+    not 0, move it to that share of its distance from x.
 
-    The next row starts at the L2 term's gradient. Returns |trial|^2, |trial|_1 and the change p . (trial - x).
+    Its gradient starts as the L2 term's. Returns |trial|^2, |trial|_1 and the change p . (trial - x).
     """
     sums = np.zeros((_parts(x), 16))
-    _step(len(sums), history, row, x, g, direction, float(shrink), l1, l2, sums)
+    _step(len(sums), history, trial, x, g, direction, float(shrink), l1, l2, sums)
     return sums.sum(axis=0)[:3]
 
 
 @parallel_kernel
 def _step(
-    part: int, parts: int, history: Array, row: int, x: Array, g: Array, direction: Direction,
+    part: int, parts: int, history: Array, trial: Trial, x: Array, g: Array, direction: Direction,
     shrink: float, l1: float, l2: float, sums: Array,
 ) -> None:  # fmt: skip
     low, high = share(len(x), part, parts)
-    x_new, g_new = history[row], history[row + 1]
+    x_new, g_new = trial
     for start in range(low, high, _STRETCH):
         squares = magnitudes = change = splat(x, 0)
         for j in range(start, min(start + _STRETCH, high), lanes(x)):
@@ -142,20 +146,20 @@ def _step(
         sums[part, 2] += sum_lanes(change)
 
 
-def record(history: Array, rows: Array, out: int, D: Array, x: Array, g: Array, l1: float) -> Array:
-    """Move x and g to the trial point in rows `out` and `out + 1`, and leave s and y there.
+def record(history: Array, rows: Array, trial: Trial, out: int, D: Array, x: Array, g: Array, l1: float) -> Array:
+    """Move x and g to the trial's, and leave s and y in rows `out` and `out + 1`.
 
     Returns (2, 2m + 1): the products of the new y, and of the new p, with the given `rows`; the last is p D p.
     """
     sums = np.zeros((_parts(x), 2, len(history) + 16))
     recent = buffers.zeros((len(sums), 2, len(history) + 256, VECTOR_BYTES // x.itemsize), x.dtype)
-    _record(len(sums), history, rows, out, D, x, g, l1, recent, sums)
+    _record(len(sums), history, rows, trial, out, D, x, g, l1, recent, sums)
     return sums.sum(axis=0)[:, : len(history) + 1]
 
 
 @parallel_kernel
 def _record(
-    part: int, parts: int, history: Array, rows: Array, out: int, D: Array, x: Array, g: Array,
+    part: int, parts: int, history: Array, rows: Array, trial: Trial, out: int, D: Array, x: Array, g: Array,
     l1: float, recent: Array, sums: Array,
 ) -> None:  # fmt: skip
     low, high = share(len(x), part, parts)
@@ -164,8 +168,8 @@ def _record(
         squares = splat(x, 0)
         for j in range(start, min(start + _STRETCH, high), lanes(x)):
             old = load(x[:high], j)
-            new = load(history[out, :high], j)
-            p = load(history[out + 1, :high], j)
+            new = load(trial.point[:high], j)
+            p = load(trial.gradient[:high], j)
             y = p - load(g[:high], j)
             store(x[:high], j, new)
             store(g[:high], j, p)

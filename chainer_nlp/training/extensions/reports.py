@@ -66,15 +66,15 @@ class EpochReport(chainer.training.Extension):
     def _start_clocks(self) -> None:
         self.began_at = time.monotonic()
         self.first_step = self.updater.position.steps
-        self.exchanged_before = ranks.seconds
+        self.exchanged_before = ranks.traffic
 
     def __call__(self, _trainer: Any) -> None:
         updater = self.updater
         position = self.updater.position
         self.costs = f"{time.monotonic() - self.began_at:.1f} s"
         if ranks.size > 1:
-            per_step = (ranks.seconds - self.exchanged_before) / (position.steps - self.first_step)
-            self.costs += f"  communication {1000 * per_step:.2f} ms a step"
+            per_step = ranks.traffic.since(self.exchanged_before, position.steps - self.first_step)
+            self.costs += f"  communication {per_step} a step"
         updater.check_weights()
         with updater.average.in_place_of_weights():
             figures = {"loss": position.loss / position.words, **ranks.from_first(updater.task.dev_figures)}

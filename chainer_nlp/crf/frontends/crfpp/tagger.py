@@ -93,12 +93,13 @@ class CrfppLog(Log):
         self.say(f"Number of sentences: {sentences}")
 
     def features(self, count: int, options: Options) -> None:
+        self.count = count
         self.say(f"Number of features:  {count}\neta:                 {options.tolerance:.5f}")
         self.say(f"C:                   {options.c:.5f}")
 
-    def evaluation(self, now: Evaluation, under_l1: bool, error_rates: ErrorRates) -> None:
+    def evaluation(self, now: Evaluation, active: int | None, error_rates: ErrorRates) -> None:
         tokens, sentences = error_rates()
-        active = np.count_nonzero(now.point != 0) if under_l1 else len(now.point)
+        active = self.count if active is None else active
         figures = f"terr={tokens:.5f} serr={sentences:.5f} act={active} obj={now.objective:.5f} diff={now.change:.5f}"
         self.say(f"iter={now.number} {figures}")
 

@@ -22,6 +22,7 @@ FUNCTIONS = {
     "argsort": "a axis kind",
     "ascontiguousarray": "a dtype",
     "broadcast_to": "array shape",
+    "expand_dims": "a axis",
     "full": "shape fill_value dtype",
     "ones": "shape dtype",
     "ones_like": "a dtype",

@@ -15,6 +15,7 @@ METHODS = {
     **dict.fromkeys(["mean", "sum"], "axis dtype keepdims"),
     **dict.fromkeys(["copy", "ravel", "reshape", "swapaxes", "fill"], ""),
     "astype": "dtype copy",
+    "clip": "min max",
     "squeeze": "axis",
     "take": "indices axis",
 }
