@@ -8,7 +8,7 @@ DEMOS := train-mt train-lm train-crf train-seg
 CHECKED := tests/kernels tests/functions tests/store tests/crf/files/test_fuzz.py tests/crf/trainers tests/mt/test_beam_search.py tests/lm/test_kneser_ney.py tests/lm/test_arpa.py
 SETUPS := $(addprefix $(VENV)/has-,package test bench cuda12 cuda13)
 
-.PHONY: $(DEMOS) test lint bench wheels gpu-check clean
+.PHONY: $(DEMOS) test arm-check lint bench wheels gpu-check clean
 
 $(DEMOS): train-%: $(VENV)/has-$(if $(filter cuda%,$(DEVICE)),cuda$(CUDA),package)
 	@$(BIN)/chainer-nlp demo $* --device $(DEVICE) $(ARGS)
@@ -17,6 +17,9 @@ $(DEMOS): train-%: $(VENV)/has-$(if $(filter cuda%,$(DEVICE)),cuda$(CUDA),packag
 test: $(VENV)/has-test lint
 	$(BIN)/python -m pytest -n 2 --dist loadfile $(ARGS)
 	NUMBA_BOUNDSCHECK=1 $(BIN)/python -m pytest -n 2 --dist loadfile $(CHECKED) $(ARGS)
+
+arm-check: $(VENV)/has-test
+	$(BIN)/python tests/compile_for_arm.py
 
 lint: $(VENV)/has-test
 	$(BIN)/ruff check .

@@ -8,7 +8,19 @@ import tempfile
 from benchmarks.timing import HEADING, product_rate
 from chainer_nlp.machine import default_threads
 
-SUITES = ["article", "modern", "ngrams", "crf", "estimator", "tagging", "raw_text", "unusual", "ranks", "launches"]
+SUITES = [
+    "article",
+    "modern",
+    "ngrams",
+    "crf",
+    "estimator",
+    "tagging",
+    "raw_text",
+    "unusual",
+    "growth",
+    "ranks",
+    "launches",
+]
 
 if unknown := {name.partition(".")[0] for name in sys.argv[1:]} - set(SUITES):
     sys.exit(f"unknown suite {min(unknown)!r}; there are {', '.join(SUITES)}")

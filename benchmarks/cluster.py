@@ -29,7 +29,7 @@ def is_possible() -> bool:
 class Cluster:
     def __init__(self, size: int, folder: str) -> None:
         self.hosts = [f"10.77.0.{n + 1}" for n in range(size)]
-        self.prefix = f"chainer-nlp-{os.getpid()}-"
+        self.prefix = f"chainer-nlp-{Path(folder).name}-"
         # It stands in for ssh, whose arguments are an option, a host and a command.
         self.remote_shell = Path(folder, "remote-shell")
         self.remote_shell.write_text(f'#!/bin/sh\nhost=$2\nshift 2\nexec ip netns exec {self.prefix}$host sh -c "$*"\n')

@@ -1,13 +1,12 @@
-"""Inputs that nothing was tuned on, in made-up words with Zipf's frequencies; and whole commands at three sizes."""
+"""Inputs that nothing was tuned on, in made-up words with Zipf's frequencies."""
 
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 
 from benchmarks import article, modern
-from benchmarks.timing import program, run_process, seconds
+from benchmarks.timing import seconds
 from chainer_nlp import train_translator
 from chainer_nlp.text.sequences import Sequences, starts_from
 
@@ -40,33 +39,6 @@ def other_translators() -> None:
         modern.quantized_translation(translator, sentences, name, singles=50)
 
 
-COMMANDS = [
-    "lm train text ngram --arch ngram",
-    "lm score ngram text",
-    "lm train text lstm --epochs 1 --vocab 2000 --hidden 64 --embed 64",
-    "lm score lstm text",
-    "mt train text text encdec --arch encdec --epochs 1",
-    "mt score encdec text text",
-    "crf train columns crf --arch bilstm-crf --epochs 1 --hidden 32 --layers 1",
-    "crf test crf columns result",
-]
-
-
-def growth() -> None:
-    """A cost that grows with the job is ten times as large, beyond start-up, in the last run as in the one before."""
-    sizes, runs = (10, 10, 5000, 50_000), []  # the first compiles
-    for size in sizes:
-        lines = text(size, 50_000, 5, 15)
-        Path("text").write_text("\n".join(lines))
-        Path("columns").write_text("\n".join("".join(f"{w} {w[-1]}\n" for w in line.split()) for line in lines))
-        runs.append([run_process([program("chainer-nlp"), *command.split()]) for command in COMMANDS])
-    for command, (_, *done) in zip(COMMANDS, zip(*runs, strict=True), strict=True):
-        times, peaks = ", ".join(f"{one.seconds:.1f}" for one in done), ", ".join(f"{one.resident:.0f}" for one in done)
-        print(
-            f"| `{' '.join(command.split()[:4])}`: 10, 5,000, 50,000 lines | {times} | | | | {peaks} MB |", flush=True
-        )
-
-
 def busy_core() -> None:
     corpus = article.pairs(5000)
     for arch in "encdec", "attention":
@@ -84,5 +56,4 @@ def busy_core() -> None:
 def main() -> None:
     shapes()
     other_translators()
-    growth()
     busy_core()

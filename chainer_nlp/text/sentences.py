@@ -13,6 +13,7 @@ STOPS = ".!?…。！？．｡।॥؟۔։።။។"
 CLOSERS = "」』）)\"'”’»"
 
 _INNER_STOP = re.compile(rf"[{STOPS};][^{STOPS}]*?[^\s{STOPS}{CLOSERS}]")
+_AFTER_STOP = re.compile(r"([.!?]\s+)(\w)")
 _QUOTED_CLAUSE = re.compile(rf"[」』”)）] ?[{UNSPACED}]")
 _FINAL_STOP = re.compile(rf"(?<![\s{STOPS}])[\s{STOPS}]+$")
 _SAMPLE = 1000
@@ -24,11 +25,17 @@ def boundaries(line: str, language: str) -> list[int]:
         return []
     found = []
     start = 0
-    for sentence in sentencex.get_sentence_boundaries(language, line.encode(errors="replace").decode())[1:]:
+    for sentence in sentencex.get_sentence_boundaries(language, _as_the_rules_expect(line))[1:]:
         place = sentence["start_index"]
         if not _goes_on(line[start:place], line[place : place + 100]):
             found.append(start := place)
     return found
+
+
+def _as_the_rules_expect(line: str) -> str:
+    """They look for a capital after a stop, which says nothing where a writer uses none. The length stays."""
+    line = line.encode(errors="replace").decode()
+    return _AFTER_STOP.sub(lambda found: found[1] + found[2].upper()[0], line) if line.islower() else line
 
 
 def _goes_on(before: str, after: str) -> bool:
@@ -37,7 +44,8 @@ def _goes_on(before: str, after: str) -> bool:
     after = after.strip()
     if not after.strip(f"{STOPS}{CLOSERS} ") or not any(map(str.isalnum, before)):
         return True
-    is_abbreviation = before[0].isupper() and before[-1] == "." and after[0].islower()
+    ends_in_initials = before[-3:-2] == "."  # as e.g. does
+    is_abbreviation = (before[0].isupper() or ends_in_initials) and before[-1] == "." and after[0].islower()
     return is_abbreviation or bool(_QUOTED_CLAUSE.match(before[-1] + after[0]))
 
 
