@@ -38,7 +38,7 @@ def signatures_of(name):
     entries = (
         pickle.loads(path.read_bytes()[cache._DIGEST_BYTES :]) for path in sorted(cache.FOLDER.glob(f"{name}-*"))
     )
-    signatures = (entry[3].args for entry in entries)
+    signatures = (entry[3] for entry in entries)
     return {frozenset(re.findall(r"Array\((u?int16|int8), [45]", repr(each))): each for each in signatures}.values()
 
 

@@ -58,7 +58,7 @@ def beam_search(
         return [_best(own, steps, length_penalty, keep) for own in endings]
     order = sources.lengths.argsort(kind="stable")
     ordered = sources.take(order) if len(order) > 1 else sources
-    check_ids(ordered.ids, weights.source_words)
+    check_ids(ordered.ids, weights[0].source_words)
     rules = beams.Rules(int(width), float(length_penalty), START, END)
     found = beams.search(weights, ordered.ids.astype(np.int64), ordered.starts, limits[order], rules, keep)
     scores, lengths = found.scores.tolist(), found.lengths.tolist()

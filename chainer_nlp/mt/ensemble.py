@@ -12,6 +12,8 @@ import numpy as np
 from chainer_nlp.errors import InputError
 from chainer_nlp.functions import DropoutState
 from chainer_nlp.kernels.runtime.dispatch import Array
+from chainer_nlp.kernels.search.beams import Network, can_search_together
+from chainer_nlp.kernels.search.extensions import LEAST_PROBABILITY
 from chainer_nlp.links.stepwise import State
 from chainer_nlp.loading import members_of
 from chainer_nlp.mt.network import TranslationNetwork
@@ -48,8 +50,15 @@ class EnsembleNetwork(TranslationNetwork):
         )
         logits, states, weights = zip(*steps, strict=True)
         mean = sum(chainer.functions.softmax(each).array for each in logits) / len(logits)
-        log_probs = self.xp.log(self.xp.maximum(mean, np.finfo(np.float32).tiny))
+        log_probs = self.xp.log(self.xp.maximum(mean, LEAST_PROBABILITY))
         return log_probs, list(itertools.chain(*states)), sum(weights) / len(weights) if self.attends else None
+
+    def compiled(self) -> tuple[Network, ...] | None:
+        return self._compiled.get(self._compiled_members) or None
+
+    def _compiled_members(self) -> tuple[Network, ...]:
+        networks = tuple(network for member in self.members for network in member.compiled() or ())
+        return networks if len(networks) == len(self.members) and can_search_together(networks) else ()
 
     def alignments(self, sources: Sequences, targets: Sequences) -> Array:
         return sum(member.alignments(sources, targets) for member in self.members) / len(self.members)

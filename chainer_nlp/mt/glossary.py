@@ -1,6 +1,7 @@
 """Terms that must be kept as they are, or given a fixed translation."""
 
 import collections
+import functools
 import os
 import re
 import unicodedata
@@ -49,7 +50,7 @@ class Glossary:
     def find(self, line: str) -> list[Span]:
         """Whole words only. Of terms that overlap, the first is taken, and then the longest."""
         places = [match.start() for match in _COUNTS_IN_A_MATCH.finditer(line)]
-        text = "".join(" " if line[place].isspace() else in_usual_width(line[place])[0] for place in places)
+        text = "".join([_as_matched(line[place]) for place in places])
         spans: list[Span] = []
         for first, start in enumerate(places):
             if (spans and start < spans[-1].end) or text[first] not in self._lengths or _cuts_a_word(line, start):
@@ -63,6 +64,11 @@ class Glossary:
 
 
 Terms: TypeAlias = Glossary | TextFile | PathLike | Mapping[str, str | None]
+
+
+@functools.lru_cache(maxsize=1 << 16)
+def _as_matched(character: str) -> str:
+    return " " if character.isspace() else in_usual_width(character)[0]
 
 
 def _key(term: str) -> str:

@@ -88,7 +88,7 @@ class TranslationNetwork(chainer.Chain):
         logits, state = stepwise.checked_step(self.step, state, words, self.xp)
         return logits.array, state, None
 
-    def compiled(self) -> Network | None:
+    def compiled(self) -> tuple[Network, ...] | None:
         """Its weights for the compiled search, if it is a built-in network on the CPU, and a model is decoding.
 
         A subclass does not inherit `for_search`, which knows nothing of what the subclass has changed.
@@ -96,8 +96,8 @@ class TranslationNetwork(chainer.Chain):
         prepare = vars(type(self)).get("for_search")
         if prepare is None or dispatch.device_for(next(self.params()).array) != "cpu":
             return None
-        return self._compiled.get(lambda: prepare(self))
+        return self._compiled.get(lambda: (prepare(self),))
 
     @functools.cached_property
-    def _compiled(self) -> Derived[Network]:
+    def _compiled(self) -> Derived[tuple[Network, ...]]:
         return Derived()

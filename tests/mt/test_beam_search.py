@@ -8,6 +8,7 @@ from chainer_nlp import AttentionModel, EncoderDecoder
 from chainer_nlp.functions import DropoutState
 from chainer_nlp.kernels.search import attention_network
 from chainer_nlp.mt.beam_search import beam_search
+from chainer_nlp.mt.ensemble import EnsembleNetwork
 from chainer_nlp.text.sequences import Sequences
 
 SOURCES = [[3, 4, 5], [], [6], [4, 4, 0, 3]]
@@ -48,6 +49,19 @@ def test_the_compiled_search_gives_exactly_the_plain_ones_results(
 def test_threads_that_share_one_sentences_products_give_the_same_result(form):
     network = AttentionModel((900, 900), (130, 130), 130)
     assert search(network, [[3, 700, 5]], 5, keep=5) == search(network, [[3, 700, 5]], 5, keep=5, compiled=False)
+
+
+@pytest.mark.parametrize(("layers", "is_compiled"), [(2, True), (1, False)])
+def test_an_ensemble_of_like_networks_is_compiled_and_finds_the_same(layers, is_compiled, rng, monkeypatch):
+    network = EnsembleNetwork([AttentionModel((7, 70), (4, 9), 9), AttentionModel((7, 70), (5, 6), 12, layers, seed=2)])
+    for parameter in network.params():
+        parameter.array += rng.normal(scale=0.5, size=parameter.shape)
+    arguments = SOURCES * 3, 5, rng.integers(6, size=12), 1, 3
+    expected = search(network, *arguments, compiled=False)
+    if is_compiled:
+        monkeypatch.setattr(network, "extend", None)
+    found = search(network, *arguments)
+    assert found == [[(pytest.approx(score, abs=1e-5), *rest) for score, *rest in own] for own in expected]
 
 
 def test_a_subclass_is_searched_through_its_own_methods():

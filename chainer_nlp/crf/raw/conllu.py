@@ -12,26 +12,9 @@ from chainer_nlp.text.words import token_spans
 
 _UPOS, _XPOS, _MISC = map(CONLLU_COLUMNS.index, ("upos", "xpos", "misc"))
 _UNIVERSAL_TAGS = {
-    *[
-        "ADJ",
-        "ADP",
-        "ADV",
-        "AUX",
-        "CCONJ",
-        "DET",
-        "INTJ",
-        "NOUN",
-        "NUM",
-        "PART",
-        "PRON",
-        "PROPN",
-        "PUNCT",
-        "SCONJ",
-        "SYM",
-        "VERB",
-        "X",
-    ]
-}
+    "ADJ", "ADP", "ADV", "AUX", "CCONJ", "DET", "INTJ", "NOUN", "NUM", "PART", "PRON", "PROPN", "PUNCT", "SCONJ", "SYM",
+    "VERB", "X",
+}  # fmt: skip
 NO_SPACE = "SpaceAfter=No"
 
 

@@ -55,7 +55,7 @@ class ArticleNetwork(NamedTuple):
                 lstm(self.sources[word], lateral[s], self.w_pp.b, space.gates[part], c[s], c[s], p[s])
 
     def step(
-        self, space: _Space, part: int, team: Team, starts: Array, rows: Rows, top: Array, attended: Array
+        self, space: _Space, part: int, team: Team, starts: Array, rows: Rows, top: Array, attention: Array
     ) -> None:
         """The first step is the bridge, which reads no word."""
         old = space.states[part, rows.length % 2]
@@ -74,5 +74,4 @@ class ArticleNetwork(NamedTuple):
             lstm(
                 inputs, lateral[family], layer.b, space.gates[part], old[0, rows.parents[family]], new[0, n], new[1, n]
             )
-            attended[n] = 0
         linear(team, new[1, : len(rows.words)], self.w_qj, True, top)

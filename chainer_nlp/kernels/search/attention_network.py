@@ -107,7 +107,7 @@ class AttentionNetwork(NamedTuple):
             linear(team, values, self.storeys[height].key, False, space.memory[part, 1 + height])
 
     def step(
-        self, space: _Space, part: int, team: Team, starts: Array, rows: Rows, top: Array, attended: Array
+        self, space: _Space, part: int, team: Team, starts: Array, rows: Rows, top: Array, attention: Array
     ) -> None:
         count = len(rows.words)
         hidden = space.memory.shape[3]
@@ -140,7 +140,8 @@ class AttentionNetwork(NamedTuple):
                     weights,
                     joined[n],
                 )
-                attended[n] = _largest_at(weights[: high - low])
+                if height == len(self.storeys) - 1:
+                    add_row(weights[: high - low], attention[n, : high - low])
             mixed = shaped(space.z[part], (count, len(storey.mix.b)))
             linear(team, joined, storey.mix, True, mixed)
             is_residual = height > 0 and mixed.shape[1] == x.shape[1]
@@ -179,15 +180,6 @@ def _project(team: Team, words: Words, ids: Array, layer: Layer, spare: Array, z
         is_rare = ids[n] >= len(words.projected)
         rare -= is_rare
         copy_row(z[rare] if is_rare else words.projected[ids[n]], z[n])
-
-
-@inline
-def _largest_at(numbers: Array) -> int:
-    best = 0
-    for place in range(len(numbers)):
-        if numbers[place] > numbers[best]:
-            best = place
-    return best
 
 
 @helper

@@ -2,22 +2,24 @@
 
 Each thread takes a few sources at a time, and searches them to the end. A live hypothesis is a row, and a source's
 rows are adjacent. This module knows a network only through `Network`, and chooses words only in `_offer`, which is
-the place for any further term of a score or constraint on a word.
+the place for any further term of a score or constraint on a word. Several networks of one type search as an ensemble.
 """
 
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
+import numba
 import numpy as np
 
 from chainer_nlp.kernels.runtime import buffers
-from chainer_nlp.kernels.runtime.compiler import by_types, helper
+from chainer_nlp.kernels.runtime.compiler import by_types, helper, inline
 from chainer_nlp.kernels.runtime.dispatch import Array
 from chainer_nlp.kernels.runtime.threads import parallel_kernel, parts_for, share, with_workers
-from chainer_nlp.kernels.runtime.vectors import add_and_max
+from chainer_nlp.kernels.runtime.vectors import add_and_max, zero_row
 from chainer_nlp.kernels.runtime.work_sharing import next_ticket
 from chainer_nlp.kernels.search import heaps
-from chainer_nlp.kernels.search.extensions import offer_words
+from chainer_nlp.kernels.search.extensions import add_softmax, offer_probabilities, offer_words
 from chainer_nlp.kernels.search.layers import Layer, Team, multiply
 
 _ROWS_AT_ONCE, _TOKENS_AT_ONCE = 60, 512  # for each thread, so that their states stay in its cache
@@ -54,8 +56,8 @@ class Network(Protocol):
     def begin(self, space: Any, part: int, team: Team, ids: Array, starts: Array) -> None:
         """Read a group of sources, shortest first. Source s is `ids[starts[s]:starts[s + 1]]`."""
 
-    def step(self, space: Any, part: int, team: Team, starts: Array, rows: Rows, top: Array, attended: Array) -> None:
-        """Fill a row of the output layer's input for each hypothesis, and the source position that it attends to."""
+    def step(self, space: Any, part: int, team: Team, starts: Array, rows: Rows, top: Array, attention: Array) -> None:
+        """For each hypothesis, fill a row of the output layer's input, and add to its row of `attention`."""
 
 
 @by_types
@@ -64,7 +66,7 @@ def _begin(network: Any, space: Any, part: Any, team: Any, ids: Any, starts: Any
 
 
 @by_types
-def _step(network: Any, space: Any, part: Any, team: Any, starts: Any, rows: Any, top: Any, attended: Any) -> Any:
+def _step(network: Any, space: Any, part: Any, team: Any, starts: Any, rows: Any, top: Any, attention: Any) -> Any:
     return network.instance_class.step
 
 
@@ -87,14 +89,14 @@ class Found(NamedTuple):
 class _Beams(NamedTuple):
     """Scratch, with a first axis of parts."""
 
-    top: Array  # (rows, width)
-    logits: Array  # (_SCORED_AT_ONCE, V)
+    tops: tuple[Array, ...]  # (rows, width), for each network
+    logits: Array  # (networks, _SCORED_AT_ONCE, V)
+    attention: Array  # (rows, longest source)
     log_probs: Array  # (rows,)
-    owners: Array  # (rows,), like the next five; see `Rows`
+    owners: Array  # (rows,), like the next three; see `Rows`
     words: Array
     families: Array
     parents: Array
-    attended: Array
     family_of: Array  # for each row of the step before
     history: Array  # (steps, rows, 3)
     room: Array  # (sources,): how many more hypotheses each may end
@@ -102,26 +104,32 @@ class _Beams(NamedTuple):
     codes: Array
 
 
-def search(network: Network, ids: Array, starts: Array, limits: Array, rules: Rules, keep: int) -> Found:
+def can_search_together(networks: Sequence[Network]) -> bool:
+    """They must be of one kind, with as many layers and in the same precision. Their widths may differ."""
+    return len(set(map(numba.typeof, networks))) == 1
+
+
+def search(networks: tuple[Network, ...], ids: Array, starts: Array, limits: Array, rules: Rules, keep: int) -> Found:
     """The sources come shortest first. A hypothesis that reaches `limits[s]` words is made to end."""
+    output = networks[0].output
     count = len(limits)
     longest = max(1, int(starts[-1] - starts[-2]))
     steps = int(limits.max())
-    threads = parts_for(20 * count * rules.width * network.output.W.size)
+    threads = parts_for(20 * count * rules.width * output.W.size)
     size = max(1, min(_ROWS_AT_ONCE // rules.width, _TOKENS_AT_ONCE // longest, count // threads))
     groups = -(-count // size)
     parts = min(threads, groups)
     rows = size * rules.width
-    dtype = network.output.b.dtype
+    dtype = output.b.dtype
     beams = _Beams(
-        top=buffers.empty((parts, rows, network.top_width), dtype),
-        logits=buffers.empty((parts, min(rows, _SCORED_AT_ONCE), len(network.output.b)), dtype),
+        tops=tuple(buffers.empty((parts, rows, network.top_width), dtype) for network in networks),
+        logits=buffers.empty((parts, len(networks), min(rows, _SCORED_AT_ONCE), len(output.b)), dtype),
+        attention=buffers.empty((parts, rows, longest), dtype),
         log_probs=np.empty((parts, rows)),
         owners=np.empty((parts, rows), np.int64),
         words=np.empty((parts, rows), np.int64),
         families=np.empty((parts, rows), np.int64),
         parents=np.empty((parts, rows), np.int64),
-        attended=np.empty((parts, rows), np.int64),
         family_of=np.empty((parts, rows), np.int64),
         history=np.empty((parts, steps, rows, 3), np.int32),
         room=np.empty((parts, size), np.int64),
@@ -133,16 +141,16 @@ def search(network: Network, ids: Array, starts: Array, limits: Array, rules: Ru
         np.zeros((count, keep), np.int64),
         *np.empty((2, count, keep, steps), np.int32),
     )
-    space = network.new_space(parts, rows, size * longest)
+    spaces = tuple(network.new_space(parts, rows, size * longest) for network in networks)
     team = threads if parts == 1 else 1
     work = np.zeros(1, np.int64), groups, ids, starts, limits, rules, found
-    with_workers(team - 1, lambda board: _search(parts, network, space, Team(board, team), beams, *work))
+    with_workers(team - 1, lambda board: _search(parts, networks, spaces, Team(board, team), beams, *work))
     return found
 
 
 @parallel_kernel
 def _search(
-    part: int, parts: int, network: Any, space: Any, team: Team, beams: _Beams,
+    part: int, parts: int, networks: Any, spaces: Any, team: Team, beams: _Beams,
     tickets: Array, groups: int, ids: Array, all_starts: Array, all_limits: Array, rules: Rules, found: Found,
 ) -> None:  # fmt: skip
     owners, words, families, parents = beams.owners[part], beams.words[part], beams.families[part], beams.parents[part]
@@ -153,7 +161,8 @@ def _search(
         low, high = share(len(all_limits), groups - 1 - ticket, groups)  # the longest first, so that all end together
         starts = all_starts[low : high + 1]
         limits = all_limits[low:high]
-        _begin(network, space, part, team, ids, starts)
+        for m in range(len(networks)):
+            _begin(networks[m], spaces[m], part, team, ids, starts)
         count = parent_count = high - low
         for s in range(count):
             owners[s] = families[s] = parents[s] = s
@@ -162,8 +171,11 @@ def _search(
             beams.room[part, s] = rules.width
         for length in range(beams.history.shape[1] + 1):
             rows = Rows(length, owners[:count], words[:count], families[:count], parents[:parent_count])
-            _step(network, space, part, team, starts, rows, beams.top[part], beams.attended[part])
-            _offer(network.output, team, beams, part, rows, limits, rules)
+            for n in range(count):
+                zero_row(beams.attention[part, n])
+            for m in range(len(networks)):
+                _step(networks[m], spaces[m], part, team, starts, rows, beams.tops[m][part], beams.attention[part])
+            _offer(networks, team, beams, part, rows, limits, rules)
             count, parent_count = _advance(beams, part, rows, limits, rules, found.scores[low:], found.lengths[low:])
             if not count:
                 break
@@ -172,22 +184,31 @@ def _search(
 
 
 @helper
-def _offer(output: Layer, team: Team, beams: _Beams, part: int, rows: Rows, limits: Array, rules: Rules) -> None:
+def _offer(networks: Any, team: Team, beams: _Beams, part: int, rows: Rows, limits: Array, rules: Rules) -> None:
     """Fill each source's heap with its best extensions."""
     for s in range(len(limits)):
         for k in range(beams.room[part, s]):
             beams.totals[part, s, k] = -math.inf
     count = len(rows.owners)
     for n in range(count):
-        if n % _SCORED_AT_ONCE == 0:
-            multiply(team, beams.top[part, n : min(n + _SCORED_AT_ONCE, count)], output.W[0], beams.logits[part])
-        logits = beams.logits[part, n % _SCORED_AT_ONCE]
-        top = add_and_max(output.b, logits)
         s = rows.owners[n]
         best, codes = beams.totals[part, s, : beams.room[part, s]], beams.codes[part, s]
-        offer_words(
-            logits, top, n, beams.log_probs[part, n], rules.start, rules.end, limits[s] <= rows.length, best, codes
-        )
+        log_prob = beams.log_probs[part, n]
+        must_end = limits[s] <= rows.length
+        mean = beams.logits[part, 0, n % _SCORED_AT_ONCE]
+        for m in range(len(networks)):
+            output = networks[m].output
+            if n % _SCORED_AT_ONCE == 0:
+                tops = beams.tops[m][part, n : min(n + _SCORED_AT_ONCE, count)]
+                multiply(team, tops, output.W[0], beams.logits[part, m])
+            logits = beams.logits[part, m, n % _SCORED_AT_ONCE]
+            top = add_and_max(output.b, logits)
+            if len(networks) == 1:
+                offer_words(logits, top, n, log_prob, rules.start, rules.end, must_end, best, codes)
+            else:
+                add_softmax(logits, top, 1 / len(networks), m > 0, mean)
+        if len(networks) > 1:
+            offer_probabilities(mean, n, log_prob, rules.start, rules.end, must_end, best, codes)
 
 
 @helper
@@ -211,7 +232,7 @@ def _advance(
         for k in range(len(totals)):
             if totals[k] == -math.inf:
                 break
-            parent, word = divmod(codes[k], beams.logits.shape[2])
+            parent, word = divmod(codes[k], beams.logits.shape[3])
             if word == rules.end:
                 score = totals[k] / float(rows.length + 1) ** rules.length_penalty
                 heaps.offer(scores[s], endings[s], score, rows.length * len(owners) + parent)
@@ -228,9 +249,18 @@ def _advance(
             record = beams.history[part, rows.length, count]
             record[_PARENT] = parent
             record[_WORD] = word
-            record[_ATTENDED] = beams.attended[part, parent]
+            record[_ATTENDED] = _largest_at(beams.attention[part, parent])
             count += 1
     return count, parent_count
+
+
+@inline
+def _largest_at(numbers: Array) -> int:
+    best = 0
+    for place in range(len(numbers)):
+        if numbers[place] > numbers[best]:
+            best = place
+    return best
 
 
 @helper

@@ -14,8 +14,10 @@ import numpy as np
 from chainer_nlp.kernels.runtime.compiler import helper, inline
 from chainer_nlp.kernels.runtime.dispatch import Array, array_module, overridable, to_host
 from chainer_nlp.kernels.runtime.threads import parallel_kernel, parts_for, split_evenly
-from chainer_nlp.kernels.runtime.vectors import exp, lanes, load_or, max_lanes, maximum, splat, sum_lanes
+from chainer_nlp.kernels.runtime.vectors import exp, lanes, load, load_or, max_lanes, maximum, splat, store, sum_lanes
 from chainer_nlp.kernels.search import heaps
+
+LEAST_PROBABILITY = float(np.finfo(np.float32).tiny)  # of an ensemble's, whose members' may all round to 0
 
 
 class Beams(NamedTuple):
@@ -105,17 +107,49 @@ def offer_words(
     if must_end:
         heaps.offer(best, codes, offset + row[end], n * len(row) + end)
     elif offset + top > best[0]:
-        _offer_row(row, offset, n * len(row), banned, best, codes)
+        _offer_row(row, False, offset, n * len(row), banned, best, codes)
+
+
+@helper
+def add_softmax(row: Array, top: float, share: float, has_begun: bool, mean: Array) -> None:
+    """Add a `share` of the logits' softmax to an ensemble's `mean`, which may be the row itself. It uses the row up."""
+    mass = splat(row, 0)
+    for j in range(0, len(row), lanes(row)):
+        value = exp(load_or(row, j, -math.inf) - top)
+        store(row, j, value)
+        mass += value
+    factor = share / sum_lanes(mass)
+    for j in range(0, len(row), lanes(row)):
+        value = load(row, j) * factor
+        store(mean, j, value + load(mean, j) if has_begun else value)
+
+
+@helper
+def offer_probabilities(
+    row: Array, n: int, log_prob: float, banned: int, end: int, must_end: bool, best: Array, codes: Array
+) -> None:
+    """Like `offer_words`. Only the few probabilities that could be good enough need their logarithms."""
+    if must_end:
+        heaps.offer(best, codes, log_prob + _gain(row[end], True), n * len(row) + end)
+    else:
+        _offer_row(row, True, log_prob, n * len(row), banned, best, codes)
 
 
 @inline
-def _offer_row(row: Array, offset: float, first_code: int, banned: int, best: Array, codes: Array) -> None:
+def _gain(value: float, is_probability: bool) -> float:
+    return math.log(max(value, LEAST_PROBABILITY)) if is_probability else value
+
+
+@inline
+def _offer_row(
+    row: Array, has_probabilities: bool, offset: float, first_code: int, banned: int, best: Array, codes: Array
+) -> None:
     step = lanes(row)
     for j in range(0, len(row), 4 * step):  # most stretches hold nothing good enough
         stretch = load_or(row, j, -math.inf)
         for i in range(1, 4):
             stretch = maximum(stretch, load_or(row, j + i * step, -math.inf))
-        if offset + max_lanes(stretch) > best[0]:
+        if offset + _gain(max_lanes(stretch), has_probabilities) > best[0]:
             for word in range(j, min(j + 4 * step, len(row))):
                 if word != banned:
-                    heaps.offer(best, codes, offset + row[word], first_code + word)
+                    heaps.offer(best, codes, offset + _gain(row[word], has_probabilities), first_code + word)
