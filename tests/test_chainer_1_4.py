@@ -9,7 +9,6 @@ import pytest
 
 import chainer_nlp
 from chainer_nlp.links.weights import flattened, set_weights, weights_of
-from chainer_nlp.text.vocabulary import Vocabulary
 from chainer_nlp.training.optimizer import FusedOptimizer
 from legacy_samples import encdec, rnnlm, trainer
 
@@ -103,7 +102,8 @@ def test_word_probabilities(form):
 
 
 def test_greedy_continuations(form):
-    model = chainer_nlp.LanguageModel(Vocabulary(list("3456789a")), fast("rnnlm")[0])
+    model = chainer_nlp.train_language_model(["3 4 5 6 7 8 9 a"], arch="rnn", hidden=2, epochs=1)
+    model.network = fast("rnnlm")[0]
     cases = [case for case in REFERENCE["rnnlm"]["greedy"] if 1 not in case["prefix"] + case["output"]]
     assert len(cases) == 4  # text never holds <s>
     for case in cases:

@@ -123,6 +123,6 @@ def test_the_bilstm_crf(onednn, rng):
         copy_lstm(layer.upward, layer.lateral, their_layer)
     copy_linear(ours.output, theirs.output)
     put(theirs.transitions, ours.crf.order1.array)
-    tokens = Tokens(SOURCES.numbered(), rng.integers(5, size=(9, 2)), rng.integers(3, size=9), SOURCES)
+    tokens = Tokens(SOURCES.numbered(), rng.integers(5, size=(9, 2)), rng.integers(3, size=9), SOURCES, np.empty(0))
     labels = rng.integers(4, size=9)
     assert_alike(ours(tokens, labels, DropoutState()), theirs(*torch_tagger.batch_of(tokens, labels)))
