@@ -33,7 +33,7 @@ bench: $(VENV)/has-bench
 # They suit this version of Python, on this kind of system. This project's own wheel carries Chainer.
 wheels:
 	rm -rf wheels
-	$(PYTHON) -m pip wheel --quiet --no-deps --wheel-dir wheels . filelock platformdirs psutil pytorch-crf regex six tqdm typing_extensions xxhash
+	$(PYTHON) -m pip wheel --quiet --no-deps --wheel-dir wheels . filelock platformdirs psutil pytorch-crf regex sentencex six tqdm typing_extensions xxhash
 
 # Needs no network and no pip. The checkout's code comes first on the path.
 gpu-check:

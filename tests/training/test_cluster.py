@@ -18,15 +18,24 @@ pytestmark = pytest.mark.skipif(not cluster.is_possible(), reason="network names
 CHUNKS = DATA / "sample_chunking"
 COMMAND = [sys.executable, "-m", "chainer_nlp"]
 PATIENCE = 3
-SMALL = "--embed 8 --hidden 8 --bptt 10 --epochs 20 --batch-size 32 --patience 0 --precision float32"
+SMALL = "--embed 8 --hidden 8 --bptt 10 --epochs 8 --batch-size 32 --patience 0 --precision float32"
+SLOWED = """
+import time
+from chainer_nlp.cli.main import main
+from chainer_nlp.training.ranks import ranks
+real = ranks.sum
+ranks.sum = lambda array: time.sleep(0.05) or real(array)
+main()
+"""
 
 
 def broken(hosts, words, beginning, harm, monkeypatch):
-    """The output of a job that is harmed at a line with this beginning."""
+    """The output of a job that is harmed at a line with this beginning. It is too slow to finish before that."""
+    Path("slowed.py").write_text(SLOWED)
     with monkeypatch.context() as patch:
         patch.setenv("CHAINER_NLP_RANK_TIMEOUT", str(PATIENCE))
         job = subprocess.Popen(
-            hosts.job([*COMMAND, *words]),
+            hosts.job([sys.executable, "slowed.py", *words]),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

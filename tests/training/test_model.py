@@ -1,6 +1,7 @@
 """Results depend on the weights and the input, and on nothing that the process was left in."""
 
 import copy
+import gc
 import random
 import signal
 import sys
@@ -52,6 +53,7 @@ def test_training_ignores_chainers_configuration_and_leaves_it_alone(entry):
 def test_ctrl_c_at_any_moment_arrives_and_leaves_no_trace(monkeypatch):
     monkeypatch.setattr(threads, "_WORK_PER_THREAD", 1)
     monkeypatch.setattr(buffers, "_SMALLEST", 1)
+    gc.collect()  # the finalisers of other tests' garbage could swallow it
     monkeypatch.setattr(sys, "unraisablehook", (swallowed := []).append)
     model, moments = chainer_nlp.load(FOLDER / "mt-attention.v1"), random.Random(0)
     expected, usual = model.nbest(JA, 2), signal.signal(signal.SIGALRM, signal.default_int_handler)
