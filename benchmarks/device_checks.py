@@ -17,6 +17,7 @@ from chainer_nlp.training.devices import find_device
 from chainer_nlp.training.gradients import GradientCollector
 
 TOLERANCE = 1e-3  # relative; float32 sums run in another order
+SETTINGS = {"hidden": 24, "epochs": 3, "batch_size": 16, "precision": "float32"}  # a CPU would choose 16 bits
 
 
 class Check(NamedTuple):
@@ -91,7 +92,7 @@ def check_model(name: str, device: str, count: int = 200) -> Check:
             return loss, found
 
         with tempfile.TemporaryDirectory() as folder, mock.patch.object(GradientCollector, "of", recorded):
-            model = train(path := Path(folder, "model"), device=home, hidden=24, epochs=3, batch_size=16)
+            model = train(path := Path(folder, "model"), device=home, **SETTINGS)
             pairs += zip(decode(model), decode(chainer_nlp.load(path, device=away)), strict=True)
         losses.append([loss for loss, _ in steps[:10]])
         gradients.append(steps[0][1])

@@ -58,13 +58,14 @@ def assert_same_arrays(first, second, tolerance):
     ],
 )
 def test_two_ranks_train_the_network_that_one_does(command, cli):
+    command += " --precision float32"  # 16 bits would round each share in its own way
     alone, together = cli(command.format(f"one {SMALL}")), mpiexec(command.format(f"two {SMALL}"))
     assert together.returncode == 0, together.stderr
     assert "2 ranks; their shares of each batch are 9, 8." in together.stderr
     assert re.findall(r"epoch \d/2  loss \d\.\d\d", together.stderr) == re.findall(
         r"epoch \d/2  loss \d\.\d\d", alone.err
     )
-    assert_same_arrays("one", "two", 1e-4 if "encdec" in command else 3e-3)  # the others round to 16 bits
+    assert_same_arrays("one", "two", 1e-4)
     assert {path.name for path in Path().iterdir()} == {"ja", "en", "one", "two"}
 
 
