@@ -53,10 +53,12 @@ def test_training_ignores_chainers_configuration_and_leaves_it_alone(entry):
 def test_ctrl_c_at_any_moment_arrives_and_leaves_no_trace(monkeypatch):
     monkeypatch.setattr(threads, "_WORK_PER_THREAD", 1)
     monkeypatch.setattr(buffers, "_SMALLEST", 1)
-    gc.collect()  # the finalisers of other tests' garbage could swallow it
     monkeypatch.setattr(sys, "unraisablehook", (swallowed := []).append)
     model, moments = chainer_nlp.load(FOLDER / "mt-attention.v1"), random.Random(0)
     expected, usual = model.nbest(JA, 2), signal.signal(signal.SIGALRM, signal.default_int_handler)
+    # Hypothesis's callback could swallow it, and so could the finalisers of other tests' and the compiler's garbage.
+    callbacks, gc.callbacks[:] = gc.callbacks[:], []
+    gc.collect()
 
     def until_interrupted():
         signal.setitimer(signal.ITIMER_REAL, moments.uniform(1e-5, 3e-3))
@@ -70,6 +72,7 @@ def test_ctrl_c_at_any_moment_arrives_and_leaves_no_trace(monkeypatch):
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, usual)
+        gc.callbacks[:] = callbacks
     assert (chainer.config.enable_backprop, chainer.config.train, chainer.config.weights_stamp) == (True, True, None)
     assert not threads._pool.in_use.locked()
     assert model.nbest(JA, 2) == expected
