@@ -1,12 +1,11 @@
 """Real `mpiexec` over TCP, between network namespaces of the tests' own."""
 
-import os
 import re
-import signal
 import subprocess
 import sys
 from pathlib import Path
 
+import psutil
 import pytest
 
 from benchmarks import cluster
@@ -53,6 +52,12 @@ def broken(hosts, words, beginning, harm, monkeypatch):
     return output
 
 
+def kill(hosts, rank):
+    """Its host also runs the launcher's proxy, and perhaps a helper that Python has started."""
+    processes = map(psutil.Process, hosts.processes(rank))
+    next(process for process in processes if process.parent().name() == "hydra_pmi_proxy").kill()
+
+
 def finished(hosts, words):
     done = subprocess.run(
         hosts.job([*COMMAND, *words]), stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=120
@@ -78,9 +83,7 @@ def test_a_killed_rank_of_four_ends_the_job_and_two_resume_it_to_the_same_optimu
     words = ["crf", "learn", "-c", 10, "-e", 1e-7, CHUNKS / "template", CHUNKS / "train.tsv"]
     whole = cli([*words, "whole"]).out
     with cluster.cluster_of(4) as hosts:
-        output = broken(
-            hosts, [*words, "model"], "iter: 2 ", lambda: os.kill(max(hosts.processes(2)), signal.SIGKILL), monkeypatch
-        )
+        output = broken(hosts, [*words, "model"], "iter: 2 ", lambda: kill(hosts, 2), monkeypatch)
     assert re.search("BAD TERMINATION|another rank", output)
     assert cli([*words, "model", "--resume", "-c", 3]).refused("settings have changed")
     with cluster.cluster_of(2) as hosts:
