@@ -56,9 +56,6 @@ class Cluster:
     def bytes_sent(self, rank: int) -> int:
         return int(_run(f"ip netns exec {self.prefix}{self.hosts[rank]} cat /sys/class/net/uplink/statistics/tx_bytes"))
 
-    def processes(self, rank: int) -> list[int]:
-        return list(map(int, _run(f"ip netns pids {self.prefix}{self.hosts[rank]}").split()))
-
 
 @contextlib.contextmanager
 def cluster_of(size: int) -> Iterator[Cluster]:

@@ -5,12 +5,11 @@ import subprocess
 import sys
 from pathlib import Path
 
-import psutil
 import pytest
 
 from benchmarks import cluster
 from chainer_nlp.demos.datasets import DATA
-from tests.training.test_ranks import assert_same_arrays
+from tests.training.test_ranks import assert_same_arrays, kill_rank
 
 pytestmark = pytest.mark.skipif(not cluster.is_possible(), reason="network namespaces need root and iproute2")
 
@@ -43,19 +42,13 @@ def broken(hosts, words, beginning, harm, monkeypatch):
     with job:
         try:
             next(line for line in job.stdout if line.startswith(beginning))
-            harm()
+            harm(job)
             output = job.communicate(timeout=60)[0]
         finally:
             job.kill()
     assert job.returncode != 0
     assert not Path("model").exists()
     return output
-
-
-def kill(hosts, rank):
-    """Its host also runs the launcher's proxy, and perhaps a helper that Python has started."""
-    processes = map(psutil.Process, hosts.processes(rank))
-    next(process for process in processes if process.parent().name() == "hydra_pmi_proxy").kill()
 
 
 def finished(hosts, words):
@@ -70,7 +63,7 @@ def test_a_cut_link_ends_the_job_and_it_resumes_to_the_same_model(pairs, cli, mo
     Path("en").write_text("\n".join(pairs[1]), "utf-8")
     words = ["lm", "train", "en", *SMALL.split()]
     with cluster.cluster_of(2) as hosts:
-        output = broken(hosts, [*words, "model"], "epoch 2/", lambda: hosts.cut(1), monkeypatch)
+        output = broken(hosts, [*words, "model"], "epoch 2/", lambda _: hosts.cut(1), monkeypatch)
     assert f"no answer from another rank for {PATIENCE} seconds" in output
     with cluster.cluster_of(2) as hosts:
         finished(hosts, [*words, "model", "--resume"])
@@ -83,7 +76,7 @@ def test_a_killed_rank_of_four_ends_the_job_and_two_resume_it_to_the_same_optimu
     words = ["crf", "learn", "-c", 10, "-e", 1e-7, CHUNKS / "template", CHUNKS / "train.tsv"]
     whole = cli([*words, "whole"]).out
     with cluster.cluster_of(4) as hosts:
-        output = broken(hosts, [*words, "model"], "iter: 2 ", lambda: kill(hosts, 2), monkeypatch)
+        output = broken(hosts, [*words, "model"], "iter: 2 ", lambda job: kill_rank(job, 2), monkeypatch)
     assert re.search("BAD TERMINATION|another rank", output)
     assert cli([*words, "model", "--resume", "-c", 3]).refused("settings have changed")
     with cluster.cluster_of(2) as hosts:

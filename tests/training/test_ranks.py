@@ -86,11 +86,16 @@ def test_ranks_train_the_crf_that_one_does(words, size, cli):
     assert one == pytest.approx(two, abs=1e-8)
 
 
+def kill_rank(launcher, rank):
+    """A rank's own helpers inherit the variable, but are listed after it."""
+    children = psutil.Process(launcher.pid).children(recursive=True)
+    next(child for child in children if child.environ().get("PMI_RANK") == str(rank)).kill()
+
+
 def kill_a_rank_at(words, beginning):
     with subprocess.Popen(job(words), stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
         next(line for line in process.stdout if line.startswith(beginning))
-        children = psutil.Process(process.pid).children(recursive=True)
-        next(child for child in children if child.environ().get("PMI_RANK") == "1").kill()
+        kill_rank(process, 1)
         assert process.communicate(timeout=60)[0].strip()
     assert process.returncode != 0
     assert not Path("model").exists()
